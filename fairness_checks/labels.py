@@ -1,4 +1,4 @@
-"""What a raw value means: when two spellings are one label, and which are missing, unknown, yes or no."""
+"""What a raw value means: when two spellings are one label or nearly so, and which are missing, yes or no."""
 
 from __future__ import annotations
 
@@ -6,58 +6,10 @@ import datetime as dt
 import re
 import unicodedata
 from decimal import Decimal
+from os.path import commonprefix
 
-UNKNOWN_SPELLINGS = frozenset(
-    {
-        "?",
-        "-",
-        "--",
-        "#n/a",
-        "(unknown)",
-        "choose not to disclose",
-        "decline",
-        "decline to answer",
-        "decline to identify",
-        "decline to self identify",
-        "decline to self-identify",
-        "decline to state",
-        "declined",
-        "declined to answer",
-        "declined to identify",
-        "declined to self identify",
-        "declined to self-identify",
-        "declined to state",
-        "do not wish to answer",
-        "i choose not to disclose",
-        "i decline to self-identify",
-        "i do not want to answer",
-        "i do not wish to answer",
-        "i do not wish to disclose",
-        "i do not wish to self-identify",
-        "i don't wish to answer",
-        "i prefer not to answer",
-        "i prefer not to say",
-        "missing",
-        "n/a",
-        "no answer",
-        "not applicable",
-        "not available",
-        "not disclosed",
-        "not provided",
-        "not reported",
-        "not specified",
-        "not stated",
-        "prefer not to answer",
-        "prefer not to disclose",
-        "prefer not to say",
-        "refused",
-        "undisclosed",
-        "unknown",
-        "unspecified",
-    }
-)
-UNKNOWN_PREFIX = "information not provided"
-UNKNOWN_SUFFIX = " not available"
+from fairness_checks.wording import PART_SEPARATOR
+
 # How exports write a null.
 MISSING_SPELLINGS = frozenset({"", "nan", "null", "\\n", "<na>"})
 # Often a null, but also Native American, North America, or no disability.
@@ -69,6 +21,10 @@ NO_OUTCOME_SPELLINGS = MISSING_SPELLINGS | AMBIGUOUS_SPELLINGS | {"n/a", "#n/a"}
 TOTAL_SPELLINGS = frozenset({"total", "totals", "total:", "grand total", "subtotal"})
 
 _DECIMAL = re.compile(r"([+-]?)0*([0-9]+?)(?:\.([0-9]*?)0*|,0)?")
+_INITIALS = {"f": "female", "m": "male"}
+_DIGITS = re.compile(r"(?:^-)?[0-9]+")
+_CODE = re.compile(r"\b(?:[a-z]|[ivx]{2,4})\b")
+_NOT_A_LETTER = re.compile(r"\W")
 _NUMBER_ENDS = frozenset("0123456789.")
 _TYPOGRAPHY = str.maketrans({"\u2019": "'", "\u200b": None, "\ufeff": None})
 
@@ -100,7 +56,12 @@ def label_key(value: object) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
         text = text.translate(_TYPOGRAPHY).strip()
-    return _plain_number(text.lower())
+    if "_" in text:
+        text = " ".join(text.replace("_", " ").split())
+    if PART_SEPARATOR in text:
+        return PART_SEPARATOR.join(map(label_key, text.split(PART_SEPARATOR)))
+    text = text.lower().rstrip(". ")
+    return _INITIALS.get(text) or _plain_number(text)
 
 
 def match_key(key: str) -> str:
@@ -108,13 +69,36 @@ def match_key(key: str) -> str:
     return str(int(TRUTH[key])) if key in TRUTH else key
 
 
-def is_unknown(key: str) -> bool:
-    return (
-        key in MISSING_SPELLINGS
-        or key in UNKNOWN_SPELLINGS
-        or key.startswith(UNKNOWN_PREFIX)
-        or key.endswith(UNKNOWN_SUFFIX)
-    )
+def is_near(listed: str, other: str) -> bool:
+    """Whether two different keys look like one word, mistyped or with another ending.
+
+    Codes are never near: `grade 1` and `grade 2`, or `site a` and `site b`.
+    """
+    if _DIGITS.findall(listed) != _DIGITS.findall(other):
+        return False
+    short, long = sorted((_NOT_A_LETTER.sub("", listed), _NOT_A_LETTER.sub("", other)), key=len)
+    if short == long:
+        return bool(short)
+    if len(long) - len(short) > 3 or _CODE.findall(listed) != _CODE.findall(other):
+        return False
+    if len(long) < 4:
+        return len(short) == 3 and sorted(short) == sorted(long)
+    if len(short) >= 4 and long.startswith(short):
+        return True
+    # The first letter keeps `selected` from `rejected`, and `active` from `inactive`.
+    return _within_edits(short, long, 2 if len(long) >= 6 and short[:1] == long[:1] else 1)
+
+
+def _within_edits(one: str, other: str, edits: int) -> bool:
+    """An edit adds, drops or changes a letter, or swaps two neighbours."""
+    same = len(commonprefix([one, other]))
+    one, other = one[same:], other[same:]
+    if not (one and other and edits):
+        return max(len(one), len(other)) <= edits
+    rests = [(one[1:], other), (one, other[1:]), (one[1:], other[1:])]
+    if one[:2] == other[1::-1]:
+        rests.append((one[2:], other[2:]))
+    return any(_within_edits(*rest, edits - 1) for rest in rests)
 
 
 def _plain_number(text: str) -> str:

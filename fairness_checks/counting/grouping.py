@@ -19,11 +19,11 @@ from fairness_checks.labels import (
     NO_OUTCOME_SPELLINGS,
     TOTAL_SPELLINGS,
     TRUTH,
-    is_unknown,
     label_key,
     match_key,
     spelling,
 )
+from fairness_checks.no_answers import is_unknown
 from fairness_checks.policy.groups import Attribute
 from fairness_checks.wording import PART_SEPARATOR, counted, listed
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     ValidationError,
@@ -13,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from fairness_checks.labels import label_key
+from fairness_checks.labels import label_key, match_key
 from fairness_checks.policy.base import Label, Many, MisplacedError, Name, Number, Section, as_list
 from fairness_checks.wording import END_TO_END
 
@@ -29,17 +30,24 @@ def _bound(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         raise ValueError(f"expected a number such as 0.6, or the word median, not {given!r}.") from None
 
 
+def _lowest_first(ends: tuple[float, ...]) -> tuple[float, ...]:
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise ValueError("expected the lowest and the highest possible value, as [0, 100].")
+    return ends
+
+
 def american(given: Any) -> Any:
     return given.lower().replace("favour", "favor") if isinstance(given, str) else given
 
 
 Bound = Annotated[Number | Literal["median"], WrapValidator(_bound)]
 Labels = Annotated[tuple[Label, ...], Field(min_length=1), BeforeValidator(as_list)]
+Range = Annotated[tuple[Number, ...], AfterValidator(_lowest_first)]
 Missing = Annotated[Literal["error", "unfavorable", "exclude"], BeforeValidator(american)]
 
 
 class Filter(Section):
-    """A test of one column: a list of values, numeric bounds or, with neither, yes/no."""
+    """A test of one column: lists of values, numeric bounds or, with neither, yes/no."""
 
     column: Name
     one_of: Labels | None = None
@@ -48,12 +56,13 @@ class Filter(Section):
     above: Bound | None = None
     at_most: Bound | None = None
     below: Bound | None = None
+    range: Range | None = None
 
     @classmethod
     def expand(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return {"column": given} if isinstance(given, str) else given
-        for key in ("one_of", "none_of", *COMPARISONS):
+        for key in ("one_of", "none_of", "range", *COMPARISONS):
             if key in given and given[key] is None:
                 raise MisplacedError("this has no value. Give it one, or remove it.", key)
         synonyms = [key for key in ("favorable", "favourable") if key in given]
@@ -67,8 +76,12 @@ class Filter(Section):
 
     @model_validator(mode="after")
     def _one_kind_of_test(self) -> Self:
-        if sum(map(bool, (self.one_of, self.none_of, self.bounds))) > 1:
-            raise ValueError("use only one of `one_of`, `none_of` and numeric bounds.")
+        if (self.one_of or self.none_of) and self.bounds:
+            raise ValueError("use lists of values (`one_of`, `none_of`) or numeric bounds, not both.")
+        met = {match_key(label_key(value)) for value in self.one_of or ()}
+        for value in self.none_of or ():
+            if match_key(label_key(value)) in met:
+                raise MisplacedError(f"{value!r} is under `one_of` too. Keep it in one list.", "none_of")
         lower = [bound for bound in (self.at_least, self.above) if bound is not None]
         upper = [bound for bound in (self.at_most, self.below) if bound is not None]
         if len(lower) > 1 or len(upper) > 1:
@@ -77,6 +90,15 @@ class Filter(Section):
             inclusive = self.above is None and self.below is None
             if lower[0] > upper[0] or (lower[0] == upper[0] and not inclusive):
                 raise ValueError("no number meets both bounds. Put the lower bound below the upper one.")
+        return self
+
+    @model_validator(mode="after")
+    def _cutoff_in_range(self) -> Self:
+        if self.range and not self.bounds:
+            raise MisplacedError("this goes with a cutoff. Add one, such as `at_least`.", "range")
+        for comparison, bound in self.bounds.items():
+            if self.range and bound != "median" and not self.range[0] <= bound <= self.range[1]:
+                raise MisplacedError("this is outside `range`. Put them on one scale.", comparison)
         return self
 
 
@@ -122,7 +144,7 @@ class Ladder(Section):
 
     @model_validator(mode="after")
     def _each_value_once(self) -> Self:
-        keys = [label_key(value) for step in (*self.order, self.withdrawn) for value in step]
+        keys = [key for step in (*self.order, self.withdrawn) for key in set(map(label_key, step))]
         if len(set(keys)) < len(keys):
             raise MisplacedError("a value is listed twice. Give each value one place.", "order")
         return self

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from fairness_checks.policy.base import Many, MisplacedError, Name, Section
+from fairness_checks.policy.base import Many, MisplacedError, Name, Section, Share
 from fairness_checks.policy.conditions import Filter
 
 
@@ -40,6 +40,7 @@ class Attributes(Location):
     """Demographics held apart from the decisions, left-joined on `key`."""
 
     key: Name
+    max_unmatched: Share = 0.5
 
     @model_validator(mode="after")
     def _located(self) -> Self:

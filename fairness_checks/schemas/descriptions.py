@@ -31,7 +31,10 @@ _DESCRIPTIONS = {
         "sheet": "The sheet of a workbook.",
         "columns": "Column names, for a file with no header.",
     },
-    "Attributes": {"key": "The column to join on. Unmatched rows are unknown."},
+    "Attributes": {
+        "key": "The column to join on. Unmatched rows are unknown.",
+        "max_unmatched": "The largest acceptable share of rows with no match.",
+    },
     "Source": {
         "url": "A database URL. ${NAME} reads the environment.",
         "attributes": "Demographics held apart from the decisions.",
@@ -57,11 +60,12 @@ _DESCRIPTIONS = {
     "Filter": {
         "column": "The column to test.",
         "one_of": "The values that meet the condition.",
-        "none_of": "The values that do not meet it.",
+        "none_of": "The values that do not meet it. With `one_of` too, any other value is an error.",
         "at_least": "Met from this number up. May be the word median.",
         "above": "Met above this number. May be the word median.",
         "at_most": "Met up to and including this number. May be the word median.",
         "below": "Met below this number. May be the word median.",
+        "range": "The lowest and the highest possible number: [0, 100]. One outside is an error.",
     },
     "Condition": {"missing": "What a row with no value means."},
     "Stage": {
@@ -105,6 +109,7 @@ _DESCRIPTIONS = {
         "alpha": "The chance of a false flag that the whole check may take.",
         "reference": "What ratios are taken against: highest, overall, a group, or a group for each attribute.",
         "evidence": "What it takes for a low ratio to fail.",
+        "allow_all_selected": "Pass a batch in which everyone is selected.",
         "within": "Columns that say who is comparable, such as a job or a grade.",
         "window": "Pool this batch with stored runs of the same policy.",
         "features": "The model's input columns.",
@@ -134,6 +139,7 @@ _DESCRIPTIONS = {
     "ScoreCheck": {
         "score": "The score's column. Default: the one that the decision cuts.",
         "missing": "What a row with no score means.",
+        "range": "The lowest and the highest possible score. Default: that of a condition on its column.",
     },
     "ScoreGap": {"max_difference": "The largest acceptable gap in mean scores, in standard deviations."},
     "Calibration": {

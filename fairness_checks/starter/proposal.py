@@ -14,7 +14,8 @@ from fairness_checks.counting.reader import Reader
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.counting.sources import Opener
 from fairness_checks.errors import DataError
-from fairness_checks.labels import NO_OUTCOME_SPELLINGS, TRUTH, is_unknown, label_key, spelling
+from fairness_checks.labels import NO_OUTCOME_SPELLINGS, TRUTH, label_key, spelling
+from fairness_checks.no_answers import is_unknown
 from fairness_checks.policy.problems import policy_error
 from fairness_checks.policy.source import Source
 

@@ -18,7 +18,7 @@ FRAMEWORKS = {
 }
 # Each may import only from those before it.
 LAYERS = [
-    {"version", "errors", "wording", "labels", "secrets", "result", "stats"},
+    {"version", "errors", "wording", "labels", "no_answers", "privacy", "secrets", "result", "stats"},
     {"policy", "stored"},
     {"counting"},
     {"checks"},

@@ -28,6 +28,7 @@ class RatioCheck(PairwiseCheck):
 
     min_ratio: Ratio = 0.8
     evidence: Evidence = "significant"
+    allow_all_selected: bool = False
     within: Many[Split] = ()
     window: Window | None = None
 

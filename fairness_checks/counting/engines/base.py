@@ -15,7 +15,9 @@ Row = Sequence[Any]
 Kind = Literal["integer", "double", "single", "text"]
 Reduction = Literal["sum", "min", "max"]
 
-PLAIN_NUMBER = r"^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,3})?$"
+PLAIN_NUMBER = r"^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?0*[0-9]{1,3})?$"
+# What every engine trims from text, so that a padded number or id reads the same on each.
+BLANKS = " \t\n\v\f\r\u00a0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 MATCHED = "<matched>"
 
 
@@ -35,7 +37,7 @@ class Engine(ABC):
 
     @abstractmethod
     def as_text(self, value: Expr) -> Expr:
-        """Trimmed text. Dates and times come out in ISO order."""
+        """Text with BLANKS trimmed off, compared by its exact characters. Dates and times come out in ISO order."""
 
     @abstractmethod
     def as_double(self, value: Expr) -> Expr:
@@ -113,6 +115,10 @@ class Engine(ABC):
     def drop_blank_rows(self) -> bool:
         """Stop counting a file's rows that hold nothing at all. True if there were any."""
         return False
+
+    def line_of(self, text: str) -> str | None:
+        """Where a cell first holds this text, as 'line 7 of day1.csv', in a source that has lines."""
+        return None
 
     def joined_headers(self, other: Self, keep: tuple[Sequence[int], Sequence[int]]) -> list[str]:
         return [*(self.headers[at] for at in keep[0]), *(other.headers[at] for at in keep[1]), MATCHED]

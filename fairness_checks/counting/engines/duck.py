@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -12,10 +11,11 @@ from typing import Any, Self
 import duckdb
 import numpy as np
 
-from fairness_checks.counting.engines.base import Engine, Kind, Reduction, Row
+from fairness_checks.counting.engines.base import BLANKS, Engine, Kind, Reduction, Row
 from fairness_checks.counting.engines.blocks import Block, Coded
 from fairness_checks.counting.engines.duck_sql import Sql, call, sql_text
 from fairness_checks.counting.files.opened import Opened, ScanAgainError
+from fairness_checks.counting.temporary import private_folder
 from fairness_checks.counting.waiting import wait_for
 from fairness_checks.errors import DataError
 from fairness_checks.wording import counted
@@ -30,13 +30,12 @@ _MEMORY_LIMIT = "512MB"
 
 
 def connect(cleanup: ExitStack) -> duckdb.DuckDBPyConnection:
-    spill = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fairness-checks-"))
     settings: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "python_enable_replacements": False,
         "memory_limit": _MEMORY_LIMIT,
-        "temp_directory": spill,
+        "temp_directory": str(private_folder(cleanup)),
     }
     return cleanup.enter_context(duckdb.connect(config=settings))
 
@@ -88,14 +87,15 @@ class DuckEngine(Engine):
 
     def kind(self, position: int) -> Kind:
         name = self._types[position]
-        if name.endswith(("INT", "INTEGER")):
+        # Long whole decimals are often ids, which a float would run together.
+        if name.endswith(("INT", "INTEGER")) or (name.startswith("DECIMAL") and name.endswith(",0)")):
             return "integer"
         if name == "FLOAT":
             return "single"
         return "double" if name.startswith(("DOUBLE", "DECIMAL")) else "text"
 
     def as_text(self, value: Sql) -> Sql:
-        return Sql(f"trim({value.text}::VARCHAR)")
+        return call("trim", Sql(f"{value.text}::VARCHAR"), BLANKS)
 
     def as_double(self, value: Sql) -> Sql:
         # Not nullif: Parquet's statistics leave NaN out, so DuckDB would optimise that test away.

@@ -15,11 +15,13 @@ class Opened:
     `sql` is a SELECT whose columns are c0, c1, ... in the order of `headers`. `blank_row` is a predicate over
     them for rows that hold nothing at all; it reads every column, so the engine uses it only after seeing a
     row whose needed columns are all null. `explain` turns an error raised by a scan into the user's.
+    `line_of` says where a cell first holds a text, as 'line 7 of day1.csv'.
     """
 
     sql: str
     headers: Sequence[str]
     explain: Callable[[Exception], FairnessError]
+    line_of: Callable[[str], str | None] = lambda text: None
     blank_row: str | None = None
     delimiter: str | None = None
     notes: Sequence[str] = ()

@@ -10,6 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from fairness_checks.counting.temporary import private_folder
 from fairness_checks.errors import DataError, PolicyError
 
 if TYPE_CHECKING:
@@ -67,9 +68,7 @@ class Scratch:
 
     def new_path(self) -> Path:
         if self._folder is None:
-            from tempfile import TemporaryDirectory
-
-            self._folder = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="fairness-checks-")))
+            self._folder = private_folder(self._cleanup)
         self._used += 1
         return self._folder / str(self._used)
 

@@ -1,0 +1,58 @@
+"""Values that could be a person's are shown by their shape: `aaaa9@aaaaaaa.aaa`."""
+
+from __future__ import annotations
+
+import re
+
+# A value in fewer rows than this may be one person's, repeated.
+FEW_ROWS = 5
+_LONGEST_SHAPE, _LONGEST_PHRASE = 40, 30
+_FEWEST_DIGITS_OF_AN_ID = 7
+
+# An email address, a national id or a telephone number. No group or segment is named so.
+_IDENTIFIER = re.compile(
+    r"""[^\s@'"(<]{1,64}@[^\s@.]+\.[^\s@'",)>]+"""
+    r"|(?<![\w-])[0-9]{3}([- ])[0-9]{2}\1[0-9]{4}(?![\w-])"
+    r"|\b[0-9]{3}\.[0-9]{3}\.[0-9]{3}-[0-9]{2}\b"
+    r"|\b[A-Z]{2} [0-9]{2} [0-9]{2} [0-9]{2} [A-D]\b"
+    r"|\([0-9]{3}\) ?[0-9]{3}-[0-9]{4}\b"
+)
+_DATE = re.compile(r"[0-9]{4}([-/.])[0-9]{1,2}\1[0-9]{1,2}|[0-9]{1,2}([-/.])[0-9]{1,2}\2[0-9]{2,4}")
+_AMOUNT = re.compile(r"[-+($€£]*([0-9]{1,3}([.,][0-9]{3})*|[0-9]{,6})([.,][0-9]+)? ?[%)$€£]?")
+
+
+def shape(text: str) -> str:
+    """Every letter as a or A, and every digit as 9."""
+    marks = (
+        "9" if mark.isnumeric() else "A" if mark.isupper() else "a" if mark.isalpha() else mark
+        for mark in text[:_LONGEST_SHAPE]
+    )
+    return "".join(marks) + ("..." if len(text) > _LONGEST_SHAPE else "")
+
+
+def is_identifier(text: str) -> bool:
+    return bool(_IDENTIFIER.search(text))
+
+
+def is_amount(text: str) -> bool:
+    """A code, a score or a sum of money, which names nobody."""
+    return bool(_AMOUNT.fullmatch(text))
+
+
+def may_be_personal(text: str, rows: int) -> bool:
+    """Whether a value that `rows` rows hold could be an id, a name, an address or someone's own words."""
+    if is_amount(text) or _DATE.fullmatch(text):
+        return False
+    digits = sum(map(str.isdigit, text))
+    if "@" in text or digits >= _FEWEST_DIGITS_OF_AN_ID:
+        return True
+    if rows >= FEW_ROWS:
+        return False
+    _, *later_words = text.split() or [""]
+    like_a_name = any(word[0].isalpha() and not word[0].islower() for word in later_words)
+    return like_a_name or digits > 2 or (digits > 0 and len(later_words) > 1) or len(text) > _LONGEST_PHRASE
+
+
+def without_identifiers(message: str) -> str:
+    """Another program's message, which may quote a row."""
+    return _IDENTIFIER.sub(lambda found: shape(found[0]), message)

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from typing import TypedDict, Unpack
 
 from fairness_checks.counting.scanner import Scanner
+from fairness_checks.errors import FairnessError
 from fairness_checks.policy_file import Policy
 from fairness_checks.result import Result
 from fairness_checks.runner import History, judge, open_data
@@ -31,7 +32,16 @@ class SharedRows:
         weakref.finalize(self, self._opened.close)
 
     def judge(self, policy: Policy, **run: Unpack[Run]) -> Result:
-        return judge(self._scanner(policy), policy, **run)
+        """Any error is a `FairnessError` without a cause: frameworks store errors, and a library's may quote a row."""
+        try:
+            return judge(self._scanner(policy), policy, **run)
+        except FairnessError as error:
+            raise error from None
+        except Exception as error:
+            raise FairnessError(
+                f"The check was stopped by {type(error).__name__}, whose message may quote a row. To see it, "
+                "call `fairness_checks.validate` on the same data."
+            ) from None
 
     def _scanner(self, policy: Policy) -> Scanner:
         reading = _way_of_reading(policy)

@@ -8,6 +8,8 @@ from fairness_checks.checks import check_types
 from fairness_checks.pandera.check import REGISTRY_NAME, FairnessCheck
 from fairness_checks.pandera.entry import enforced, validate
 from fairness_checks.pandera.factories import CheckFactory, from_policy
+from fairness_checks.pandera.hook import install
+from fairness_checks.pandera.probe import refuse_unless_hooked
 
 __all__ = ["FairnessCheck", "enforced", "from_policy", "validate"]
 
@@ -31,6 +33,9 @@ _FACTORIES = {kind: CheckFactory(kind) for kind in check_types()}
 
 # This is where saved schemas and a model's `Config` look checks up.
 Check.REGISTERED_CUSTOM_CHECKS.update({**_FACTORIES, REGISTRY_NAME: from_policy})
+
+install()
+refuse_unless_hooked()
 
 
 def __getattr__(name: str) -> CheckFactory:

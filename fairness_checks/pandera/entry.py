@@ -1,4 +1,4 @@
-"""Validating so that pandera cannot skip the checks, as it does on a Polars LazyFrame."""
+"""Validating in full, even where pandera's validation is switched off or reduced to the schema."""
 
 from __future__ import annotations
 

@@ -18,6 +18,7 @@ from pandera.backends.pyarrow.register import register_pyarrow_backends
 from pandera.config import config_context, set_config
 from pandera.errors import SchemaDefinitionError, SchemaError, SchemaErrors, SchemaWarning
 from pandera.typing import DataFrame
+from pandera.typing.polars import LazyFrame
 
 import fairness_checks
 from fairness_checks import PolicyError
@@ -59,9 +60,8 @@ def on(request):
 
     def validate(frame, *checks, schema=None, **options):
         schema = api.DataFrameSchema(checks=list(checks), **schema or {})
-        if name == "polars-lazy":
-            return fc.validate(schema, convert(frame), **options).collect()
-        return schema.validate(convert(frame), **options)
+        validated = schema.validate(convert(frame), **options)
+        return validated.collect() if name == "polars-lazy" else validated
 
     def switch(value):
         with warnings.catch_warnings(action="ignore"):
@@ -126,6 +126,7 @@ def test_a_passing_frame_is_returned_whole(on):
     assert len(on.validate(PASSING, fc.disparate_impact(**SCREEN))) == 520
 
 
+@fc.enforced()
 def test_lazy_gives_a_case_for_each_finding_beside_other_errors(on):
     checks = fc.disparate_impact(**SCREEN), fc.min_group_count(groups="sex", min_count=121)
     columns = {"hired": on.api.Column(checks=on.api.Check.le(0))}
@@ -177,6 +178,7 @@ def test_drop_invalid_rows_does_not_swallow_a_failure(on, frame):
 
 
 @pytest.mark.parametrize("on_column", [False, True])
+@fc.enforced()
 def test_the_rows_judged_are_those_left_after_the_drop(on, on_column):
     def validate(frame):
         column = on.api.Column(checks=on.api.Check.ge(0), drop_invalid_rows=on_column)
@@ -218,21 +220,52 @@ def test_a_nan_score_is_missing_not_selected():
         pandera.polars.DataFrameSchema(checks=check).validate(frame)
 
 
-def test_decorators_on_a_lazy_frame_are_enforced():
-    @fc.enforced()
-    @pandera.polars.check_output(pandera.polars.DataFrameSchema(checks=fc.disparate_impact(**SCREEN)))
-    def score(frame):
-        return pl.from_pandas(frame).lazy()
+@pytest.mark.parametrize("options", [{}, {"lazy": True}, {"head": 80}])
+def test_decorators_on_a_lazy_frame(options):
+    class Decisions(pandera.polars.DataFrameModel):
+        class Config:
+            disparate_impact = SCREEN
 
-    assert isinstance(score(PASSING), pl.LazyFrame)
-    with pytest.raises(SchemaError, match=r"selected at 0\.60"):
-        score(FAILING)
+    def take(frame: LazyFrame[Decisions]):
+        return frame
+
+    def give(frame) -> LazyFrame[Decisions]:
+        return frame
+
+    schema = Decisions.to_schema()
+    for ship in (
+        pa.check_types(**options)(take),
+        pa.check_types(**options)(give),
+        pa.check_input(schema, **options)(take),
+        pa.check_output(schema, **options)(give),
+    ):
+        assert isinstance(ship(pl.from_pandas(PASSING).lazy()), pl.LazyFrame)
+        with pytest.raises((SchemaError, SchemaErrors), match=r"selected at 0\.60"):
+            ship(pl.from_pandas(FAILING).lazy())
 
 
-@pytest.mark.parametrize("setting", [{"validation_enabled": False}, {"validation_depth": "SCHEMA_ONLY"}])
-def test_the_entry_point_overrides_settings_that_skip_checks(setting):
-    with config_context(**setting), pytest.raises(SchemaError):
-        fc.validate(pa.DataFrameSchema(checks=fc.disparate_impact(**SCREEN)), FAILING)
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("depth", ["SCHEMA_ONLY", "DATA_ONLY"])
+def test_no_depth_skips_the_checks(on, depth, lazy):
+    blocked = pytest.raises((SchemaError, SchemaErrors), match=r"selected at 0\.60")
+    with config_context(validation_depth=depth), blocked:
+        on.validate(FAILING, fc.disparate_impact(**SCREEN), lazy=lazy)
+
+
+@pytest.mark.parametrize("on", ["polars-lazy"], indirect=True)
+def test_other_checks_keep_their_depth_and_the_rows_that_ship_are_judged(on):
+    schema = {"columns": {"age": on.api.Column(checks=on.api.Check.ge(0))}, "drop_invalid_rows": True}
+    frame = pd.concat([PASSING.assign(age=30), people(Female=(0, 80)).assign(age=-1)])
+    assert len(on.validate(frame, fc.min_group_count(groups="sex"), schema=schema, lazy=True)) == 600
+    with pytest.raises(SchemaErrors, match="60/200 against 200/400"):
+        on.validate(frame, fc.disparate_impact(**SCREEN), schema=schema, lazy=True)
+
+
+def test_the_entry_points_switch_validation_back_on():
+    schema = pa.DataFrameSchema(checks=fc.disparate_impact(**SCREEN))
+    for validate in (partial(fc.validate, schema), fc.enforced()(schema.validate)):
+        with config_context(validation_enabled=False), pytest.raises(SchemaError, match="selected at"):
+            validate(FAILING)
 
 
 def test_models(on):
@@ -242,9 +275,10 @@ def test_models(on):
         class Config:
             disparate_impact = SCREEN
 
-    fc.validate(Decisions, on.convert(PASSING))
-    with pytest.raises(SchemaError, match=r"selected at 0\.60"):
-        fc.validate(Decisions, on.convert(FAILING))
+    for validate in (Decisions.validate, Decisions.to_schema(), partial(fc.validate, Decisions)):
+        validate(on.convert(PASSING))
+        with pytest.raises(SchemaError, match=r"selected at 0\.60"):
+            validate(on.convert(FAILING))
 
 
 def test_decorators(tmp_path):
@@ -320,16 +354,19 @@ def test_the_checks_of_a_schema_share_one_scan_of_each_frame(on, monkeypatch):
         on.validate(FAILING, *checks)
 
 
-def test_a_check_on_a_column_is_refused(on):
-    column = on.api.Column(checks=fc.disparate_impact(**SCREEN))
-    with pytest.raises((SchemaError, SchemaDefinitionError), match="needs the whole frame"):
-        on.validate(PASSING, schema={"columns": {"hired": column}})
+@pytest.mark.parametrize("name", ["hired", "absent"])
+def test_a_check_on_a_column_is_refused(on, name):
+    column = on.api.Column(checks=fc.disparate_impact(**SCREEN), required=False)
+    with pytest.raises(SchemaDefinitionError, match="needs the whole frame"):
+        on.validate(PASSING, schema={"columns": {name: column}})
 
 
-def test_a_check_can_be_called_directly():
+def test_a_check_on_a_series_or_an_index_is_refused():
     check = fc.disparate_impact(**SCREEN)
-    assert check(PASSING).check_passed
-    assert not check(FAILING).check_passed
+    with pytest.raises(SchemaDefinitionError, match="needs the whole frame"):
+        pa.SeriesSchema(checks=check).validate(PASSING["hired"])
+    with pytest.raises(SchemaDefinitionError, match="needs the whole frame"):
+        pa.DataFrameSchema(index=pa.Index(checks=check)).validate(PASSING)
 
 
 @pytest.mark.parametrize(

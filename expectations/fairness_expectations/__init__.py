@@ -18,6 +18,7 @@ from fairness_expectations.catalog import (
     ExpectUnknownBucketToBePresent,
 )
 from fairness_expectations.project import init_project
+from fairness_expectations.saving import guard_saving
 from fairness_expectations.suite import suite_from_policy
 
 __all__ = [
@@ -39,3 +40,5 @@ __all__ = [
     "init_project",
     "suite_from_policy",
 ]
+
+guard_saving()

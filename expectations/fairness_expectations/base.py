@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from inspect import isabstract
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from great_expectations.compatibility import pydantic
 from great_expectations.expectations.expectation import (
     BatchExpectation,
-    Expectation,
     render_suite_parameter_string,
 )
 from great_expectations.expectations.expectation_configuration import parse_result_format
@@ -25,7 +23,6 @@ from fairness_checks.result import Result
 from fairness_expectations import data_docs
 from fairness_expectations.fields import FieldsFromCheck, policy_of, read_fields
 from fairness_expectations.metric import METRIC
-from fairness_expectations.project import warn_unless_set_up
 
 
 class FairnessExpectation(BatchExpectation, metaclass=FieldsFromCheck):
@@ -55,11 +52,6 @@ class FairnessExpectation(BatchExpectation, metaclass=FieldsFromCheck):
     @pydantic.root_validator(pre=True)
     def _read_fields(cls, given: dict[str, Any]) -> dict[str, Any]:
         return read_fields(cls.check_type, cls.check_defaults, list(cls.__fields__), given)
-
-    def register_save_callback(self, save_callback: Callable[[Expectation], Expectation]) -> None:
-        """Called as the expectation joins a suite."""
-        warn_unless_set_up()
-        super().register_save_callback(save_callback)
 
     def get_validation_dependencies(
         self, execution_engine: Any = None, runtime_configuration: dict[str, Any] | None = None

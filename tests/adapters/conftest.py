@@ -10,11 +10,16 @@ from great_expectations.data_context.types.base import ProgressBarsConfig
 
 
 @pytest.fixture
-def context():
+def no_project_after():
+    yield
+    project_manager.set_project(None)
+
+
+@pytest.fixture
+def context(no_project_after):
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    yield context
-    project_manager.set_project(None)
+    return context
 
 
 @pytest.fixture(params=["pandas", "sqlite", "postgres", "spark"])

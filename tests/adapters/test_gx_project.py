@@ -7,7 +7,6 @@ from pathlib import Path
 import great_expectations as gx
 import pytest
 from great_expectations.checkpoint import UpdateDataDocsAction
-from great_expectations.data_context.data_context.context_factory import project_manager
 from great_expectations.expectations.row_conditions import Column
 
 import fairness_checks
@@ -33,12 +32,7 @@ result = gx.get_context(mode="file").checkpoints.get("gate").run({"dataframe": p
 [validation] = result.run_results.values()
 print(result.success, validation.results[0].result["details"]["message"])
 """
-
-
-@pytest.fixture(autouse=True)
-def _forget_the_project():
-    yield
-    project_manager.set_project(None)
+pytestmark = pytest.mark.usefixtures("no_project_after")
 
 
 def add_checkpoint(context, suite):
@@ -87,18 +81,6 @@ def test_set_up_keeps_an_existing_project_and_can_be_repeated(tmp_path):
         after = config.read_text().splitlines()
         after.remove("    module_name: fairness_expectations.store")
         assert after == before
-
-
-def test_a_project_that_is_not_set_up_draws_a_warning(tmp_path, recwarn):
-    context = gx.get_context(mode="file", project_root_dir=tmp_path)
-    with pytest.warns(UserWarning, match="fairness-checks gx-init"):
-        gx.ExpectationSuite("gate", [Ratio(**SCREEN)])
-    fx.init_project(context)
-    context.data_sources.add_pandas("rewrites the configuration")
-    gx.get_context(mode="file", project_root_dir=tmp_path).suites.add(
-        gx.ExpectationSuite("s", [Ratio(**SCREEN)])
-    )
-    assert not [each for each in recwarn if "gx-init" in str(each.message)]
 
 
 def test_a_broken_project_is_explained(tmp_path, capsys):

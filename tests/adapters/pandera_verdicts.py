@@ -10,6 +10,17 @@ def _figures(result):
     return [{**check, "notes": None} for check in result.to_dict()["checks"]]
 
 
+def status_in_pandera(schema, frame):
+    """`pass`, `warn` or `fail`, or else the text of the error that prevented a verdict."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            schema.validate(frame, lazy=True)
+        except SchemaErrors as raised:
+            unjudged = [error for error in raised.schema_errors if error.reason_code.name == "CHECK_ERROR"]
+            return str(unjudged[0]) if unjudged else "fail"
+    return "warn" if any(each.category is SchemaWarning for each in caught) else "pass"
+
+
 def assert_same_verdict(validate_lazily, expected):
     """pandera raises the runner's failures, with its figures, or else warns of its warnings."""
     errors = []

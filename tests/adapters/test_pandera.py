@@ -53,7 +53,7 @@ BACKENDS = {
 }
 
 
-@pytest.fixture(params=[*BACKENDS, "pandas narwhals", "polars narwhals"])
+@pytest.fixture(params=[*BACKENDS, "pandas narwhals", "polars narwhals", "polars-lazy narwhals"])
 def on(request):
     name, _, through_narwhals = request.param.partition(" ")
     api, convert = BACKENDS[name]
@@ -141,6 +141,12 @@ def test_lazy_gives_a_case_for_each_finding_beside_other_errors(on):
         "sex: Nonbinary selected at 0.58 of Male's rate",
     ]
     assert "Nonbinary selected at 0.58" in str(raised.value)
+
+
+def test_lazy_reports_a_disparity_beside_a_missing_column(on):
+    schema = {"columns": {"absent": on.api.Column(int)}}
+    with pytest.raises(SchemaErrors, match=r"(?s)absent.*selected at 0\.60"):
+        on.validate(FAILING, fc.disparate_impact(**SCREEN), schema=schema, lazy=True)
 
 
 def test_n_failure_cases(on):

@@ -61,6 +61,13 @@ def test_a_failure_is_raised_not_left_in_the_accessor(api, move):
     assert str(first.value) == MESSAGE
 
 
+def test_the_other_checks_errors_stay_within_reach(api, move):
+    schema = api.DataFrameSchema({"absent": api.Column("string")}, checks=fc.disparate_impact(**SCREEN))
+    with pytest.raises(SchemaErrors, match=r"selected at 0\.60") as raised:
+        schema.validate(move(FAILING))
+    assert "absent" in str(raised.value.data.pandera.errors)
+
+
 def test_raise_warning_does_not_cover_a_data_error(api, move):
     schema = api.DataFrameSchema(checks=fc.disparate_impact(**SCREEN, raise_warning=True))
     with pytest.warns(SchemaWarning, match=r"selected at 0\.60"):

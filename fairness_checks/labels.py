@@ -6,7 +6,6 @@ import datetime as dt
 import re
 import unicodedata
 from decimal import Decimal
-from os.path import commonprefix
 
 from fairness_checks.wording import PART_SEPARATOR
 
@@ -91,8 +90,8 @@ def is_near(listed: str, other: str) -> bool:
 
 def _within_edits(one: str, other: str, edits: int) -> bool:
     """An edit adds, drops or changes a letter, or swaps two neighbours."""
-    same = len(commonprefix([one, other]))
-    one, other = one[same:], other[same:]
+    while one and one[:1] == other[:1]:
+        one, other = one[1:], other[1:]
     if not (one and other and edits):
         return max(len(one), len(other)) <= edits
     rests = [(one[1:], other), (one, other[1:]), (one[1:], other[1:])]

@@ -128,6 +128,17 @@ class CheckResult:
     chart: Chart | None = None
     tables: Sequence[Table]
 
+    @property
+    def min_ratio(self) -> float | None:
+        """The line that the tables' ratios are held to, which need not be that of `observed`."""
+        limit: float | None = self.settings.get("min_ratio", self.threshold)
+        return limit
+
+    @property
+    def counted_tables(self) -> list[Table]:
+        """The tables without those that judge the segments together, whose rows are the same people again."""
+        return [table for table in self.tables if table.segment or not self.settings.get("by")]
+
     def findings(self, status: Status) -> Iterator[Finding]:
         return (found for table in self.tables for found in table.findings if found.status == status)
 
@@ -141,6 +152,27 @@ class Cutoff:
     comparison: Literal["at_least", "above", "at_most", "below"]
     value: float
     median: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OutcomeValue:
+    """How one value of an outcome that is not a number was classed. `of` is as for a cutoff."""
+
+    of: str
+    column: str
+    value: str
+    rows: int
+    classed: Literal["favorable", "unfavorable", "withdrawn", "excluded", "missing"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Filtered:
+    """The `rows` that `where` removed from a group, out of the `total` that it had."""
+
+    attribute: str
+    group: str
+    rows: int
+    total: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -177,6 +209,8 @@ class Result:
     policy_hash: str
     policy: dict[str, Any]
     cutoffs: Sequence[Cutoff] = ()
+    outcomes: Sequence[OutcomeValue] = ()
+    filtered: Sequence[Filtered] = ()
     waivers: Sequence[WaiverUse] = ()
     notes: Sequence[str] = ()
     checks: Sequence[CheckResult]

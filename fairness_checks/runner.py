@@ -9,7 +9,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.counting.sources import Opener
 from fairness_checks.policy_file import Policy, PolicyLike, load_policy
-from fairness_checks.result import SEVERITY, CheckResult, Finding, Result, Status, Table, worst
+from fairness_checks.result import SEVERITY, Accounting, CheckResult, Finding, Result, Status, Table, worst
 from fairness_checks.version import __version__
 from fairness_checks.waivers import Waivers
 from fairness_checks.wording import counted
@@ -90,14 +90,14 @@ def judge(
         for check, name in zip(policy.checks, policy.check_names, strict=True)
     ]
     status = worst(check.status for check in checks)
-    effective = policy.effective()
+    effective, accounting = policy.effective(), _accounting(policy, checks)
     return Result(
         status=status,
         strict=strict,
         name=policy.name,
         message=_verdict(status, strict, checks),
-        rows=checks[0].accounting.read,
-        accounting=checks[0].accounting,
+        rows=accounting.read,
+        accounting=accounting,
         run_id=f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03}Z-{os.urandom(3).hex()}",
         batch_id=batch_id,
         created_at=now.isoformat(timespec="milliseconds"),
@@ -107,6 +107,8 @@ def judge(
         policy_hash=hashlib.sha256(json.dumps(effective, sort_keys=True).encode()).hexdigest(),
         policy=effective,
         cutoffs=list(batch.cutoffs),
+        outcomes=batch.outcomes,
+        filtered=list(batch.filtered()),
         waivers=waivers.uses(),
         notes=batch.notes,
         checks=checks,
@@ -141,6 +143,12 @@ def _conclude(check: Check, name: str, judgement: Judgement, waivers: Waivers) -
     )
 
 
+def _accounting(policy: Policy, checks: Sequence[CheckResult]) -> Accounting:
+    """The decision's where a check judges it, and else the one that judged fewest rows, in any order of checks."""
+    deciding = [done for check, done in zip(policy.checks, checks, strict=True) if check.judges_decision]
+    return min((check.accounting for check in deciding or checks), key=astuple)
+
+
 def _headline(flagged: Sequence[Finding]) -> str:
     """The finding with the firmest evidence, and how many others there are."""
     first = min(flagged, key=lambda finding: finding.adjusted_p or 0)
@@ -162,7 +170,7 @@ def _verdict(status: Status, strict: bool, checks: Sequence[CheckResult]) -> str
 
 def _fingerprint(checks: Sequence[CheckResult]) -> str:
     """Equal for equal counts, whatever the engine, the order of rows or the case of labels."""
-    counts = [(table.title, _own_counts(table)) for check in checks for table in check.tables]
+    counts = [(table.title, _own_counts(table)) for check in checks for table in check.counted_tables]
     return hashlib.sha256(pydantic_core.to_json(counts).decode().casefold().encode()).hexdigest()
 
 

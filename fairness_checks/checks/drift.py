@@ -10,14 +10,22 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from fairness_checks.checks.shared.attrition import uneven_losses
 from fairness_checks.checks.shared.baseline import Baseline
 from fairness_checks.checks.shared.check import Judgement
 from fairness_checks.checks.shared.comparison import RATIO, Comparison
 from fairness_checks.checks.shared.drift_rule import DriftRule
-from fairness_checks.checks.shared.earlier import Count, segment_key, tally_counts
+from fairness_checks.checks.shared.earlier import Count, tally_counts
 from fairness_checks.checks.shared.lines import GROUP, RATE, SELECTED, SHARE, TOTAL, Figures
 from fairness_checks.checks.shared.pairwise_check import PairwiseCheck
-from fairness_checks.checks.shared.tally import Outcome, Tally, decisions, tally_outcomes
+from fairness_checks.checks.shared.tally import (
+    Outcome,
+    Tally,
+    decisions,
+    segment_key,
+    tally_outcomes,
+    with_findings,
+)
 from fairness_checks.checks.shared.then_and_now import ThenAndNow
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Floats
@@ -26,7 +34,7 @@ from fairness_checks.labels import label_key
 from fairness_checks.policy.base import Many, Name, Share
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.groups import Split
-from fairness_checks.result import Chart, Column
+from fairness_checks.result import Accounting, Chart, Column, Table
 from fairness_checks.stats.change import crossed_rates
 from fairness_checks.stats.score import normal_cdf
 from fairness_checks.wording import counted, listed
@@ -51,9 +59,11 @@ class Drift(PairwiseCheck):
     """No group's ratio has dropped significantly, and by more than `max_drop`, since the `baseline` run."""
 
     type = "drift"
+    judges_decision = True
 
     baseline: Name
     max_drop: Annotated[Share, Field(lt=1)] = 0.1
+    allow_all_selected: bool = False
     within: Many[Split] = ()
 
     def columns(self, definitions: Definitions) -> Iterator[str]:
@@ -68,6 +78,17 @@ class Drift(PairwiseCheck):
             batch.folder / self.baseline, batch.definitions, self.attributes(batch.definitions)
         )
         outcomes, accounting = decisions(self, batch)
+
+        def judge(others: Sequence[Outcome]) -> Sequence[Table]:
+            return self._judge(batch, baseline, others, accounting).tables
+
+        judgement = self._judge(batch, baseline, outcomes, accounting)
+        losses = uneven_losses(batch, outcomes, self.by, self.alpha, judge)
+        return replace(judgement, tables=with_findings(judgement.tables, losses))
+
+    def _judge(
+        self, batch: Batch, baseline: Baseline, outcomes: Sequence[Outcome], accounting: Accounting
+    ) -> Judgement:
         earlier = baseline.counts(self.by)
         own = tally_outcomes(batch, outcomes, self.by)
         _refuse_other_labels(baseline, own, earlier)
@@ -77,7 +98,13 @@ class Drift(PairwiseCheck):
         tally, then = both.now.where(shared), both.then.where(shared)
         crossed = self._crossed_rates(batch, outcomes, baseline, tally) if self.within else None
         rule = DriftRule(
-            1.0, self.alpha, max_drop=self.max_drop, selected=then.selected, total=then.total, crossed=crossed
+            1.0,
+            self.alpha,
+            allow_all_selected=self.allow_all_selected,
+            max_drop=self.max_drop,
+            selected=then.selected,
+            total=then.total,
+            crossed=crossed,
         )
         comparison = Comparison(tally, self.reference, rule)
         had_rows = own.comparable

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from fairness_checks.checks.shared.attrition import UNEVEN_LOSS
 from fairness_checks.checks.shared.check import Judgement
 from fairness_checks.checks.shared.ratio_check import RatioCheck
 from fairness_checks.checks.shared.references import OVERALL
@@ -79,6 +80,7 @@ def _trace(stages: Sequence[Table], whole: Table) -> Table:
     for finding in whole.findings:
         # The stages explain only the ratios that these tables show.
         shown = finding.ratio is not None and not finding.details.keys() & {"pooled_ratio", "batch_alone"}
+        shown &= finding.code != UNEVEN_LOSS
         stage_name = main_stage(finding.group, finding.versus) if shown and finding.group else None
         if stage_name and len(stages) > 1:
             message = f"{finding.message}; stage {stage_name} contributes most"

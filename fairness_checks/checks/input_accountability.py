@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import Annotated, Literal
 
@@ -21,6 +21,7 @@ from fairness_checks.checks.shared.gaps import Estimate, Gaps
 from fairness_checks.checks.shared.layout import Layout
 from fairness_checks.checks.shared.lines import GROUP, TOTAL, plain
 from fairness_checks.checks.shared.moments import Moments, Summation
+from fairness_checks.checks.shared.outliers import with_hidden_gaps
 from fairness_checks.counting.amounts import has_value
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Floats, Ints
@@ -81,8 +82,10 @@ class InputAccountability(Check):
             accounting = batch.accounting(cells, np.where(has_target, YES, EXCLUDED))
             if absent := cells.rows(has_target & ~summation.complete(cells)):
                 notes.append(f"The tables for {feature!r} leave out {counted(absent, 'row')} without it.")
-            gaps = _UnexplainedGaps(self, feature, *summation.moments())
-            tables += gaps.regression_tables()
+            layout, moments = summation.moments()
+            gaps = _UnexplainedGaps(self, feature, layout, moments)
+            again = partial(self._tables, feature)
+            tables += with_hidden_gaps(gaps.regression_tables(), summation, layout, moments, again)
             widths += [] if gaps.widest is None else [gaps.widest]
         limit, widest = self.max_difference, max(widths, default=None)
         return Judgement(
@@ -101,6 +104,9 @@ class InputAccountability(Check):
             threshold=limit,
             notes=notes,
         )
+
+    def _tables(self, feature: str, layout: Layout, moments: Moments) -> list[Table]:
+        return _UnexplainedGaps(self, feature, layout, moments).regression_tables()
 
     def _summations(self, batch: Batch) -> Iterator[tuple[str, Summation]]:
         batch.reader.peek(self.target, *self.features)

@@ -31,6 +31,7 @@ class MinGroupCount(Check):
     """Every known group has at least `min_count` rows, and there are at least `min_groups` of them."""
 
     type = "min_group_count"
+    judges_decision = True
 
     min_count: Annotated[int, Field(ge=1)] = 30
     min_groups: Annotated[int, Field(ge=1)] = 2

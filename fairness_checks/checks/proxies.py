@@ -18,7 +18,7 @@ from fairness_checks.counting.amounts import extremes
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Mask
 from fairness_checks.counting.keys import Need
-from fairness_checks.counting.levels import MISSING, count_levels, looks_numeric
+from fairness_checks.counting.levels import MISSING, count_levels
 from fairness_checks.counting.outcomes import YES
 from fairness_checks.errors import did_you_mean
 from fairness_checks.policy.base import Alpha, Many, MisplacedError, Name, Share
@@ -77,7 +77,7 @@ class Proxies(Check):
 
     def survey(self, batch: Batch) -> list[Need]:
         batch.reader.peek(*self.features)
-        numeric = [name for name in self.features if self._bins(name) and looks_numeric(batch.reader, name)]
+        numeric = [name for name in self.features if self._bins(name)]
         return [
             groups_need(self, batch) | Need((), tuple(total for name in numeric for total in extremes(name)))
         ]

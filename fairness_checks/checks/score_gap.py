@@ -13,12 +13,13 @@ from fairness_checks.checks.shared.gaps import Estimate, Gaps
 from fairness_checks.checks.shared.layout import Layout
 from fairness_checks.checks.shared.lines import GROUP, TOTAL, divide
 from fairness_checks.checks.shared.moments import Moments, Summation
+from fairness_checks.checks.shared.outliers import with_hidden_gaps
 from fairness_checks.checks.shared.scored import ScoreCheck
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Ints
 from fairness_checks.counting.keys import Need
 from fairness_checks.policy.base import Alpha, Number
-from fairness_checks.result import Chart, Column
+from fairness_checks.result import Chart, Column, Table
 from fairness_checks.stats.means import cautious_test
 from fairness_checks.wording import counted
 
@@ -48,9 +49,15 @@ class ScoreGap(ScoreCheck):
         summation = self._summation(batch)
         cells = batch.cells(summation.need)
         accounting = batch.accounting(cells, self.scored(batch, cells))
-        gaps = _MeanGaps(self, summation.columns[0], *summation.moments())
-        spread = np.sqrt(divide(gaps.squares, np.maximum(gaps.layout.total - 1, 0)))
-        tables = gaps.tables({"mean": gaps.means, "standard_deviation": spread})
+        column, (layout, moments) = summation.columns[0], summation.moments()
+        gaps = _MeanGaps(self, column, layout, moments)
+        tables = with_hidden_gaps(
+            gaps.mean_tables(),
+            summation,
+            layout,
+            moments,
+            lambda *rest: _MeanGaps(self, column, *rest).mean_tables(),
+        )
         limit = self.max_difference
         return Judgement(
             tables=tables,
@@ -81,6 +88,10 @@ class _MeanGaps(Gaps):
         tally = layout.tally
         unlike_first = self.means[: layout.known] != self.means[tally.starts[tally.table]]
         self._varies = tally.by_table(unlike_first | (self.squares[: layout.known] > 0)) > 0
+
+    def mean_tables(self) -> list[Table]:
+        spread = np.sqrt(divide(self.squares, np.maximum(self.layout.total - 1, 0)))
+        return self.tables({"mean": self.means, "standard_deviation": spread})
 
     def estimate(self, first: Ints, second: Ints) -> Estimate:
         n, m = self.tally.total[first], self.tally.total[second]

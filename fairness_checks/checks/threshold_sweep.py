@@ -7,15 +7,17 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from fairness_checks.checks.disparate_impact import DisparateImpact
 from fairness_checks.checks.shared.check import Judgement
-from fairness_checks.checks.shared.comparison import COLUMNS, Comparison, lowest_ratio
+from fairness_checks.checks.shared.comparison import COLUMNS, Comparison
 from fairness_checks.checks.shared.cutoffs import Sweep, sweep
 from fairness_checks.checks.shared.layout import groups_need
 from fairness_checks.checks.shared.lines import divide, lowest, plain
 from fairness_checks.checks.shared.pairs import Pairs
 from fairness_checks.checks.shared.pairwise_check import PairwiseCheck
-from fairness_checks.checks.shared.rule import Evidence, Rule
+from fairness_checks.checks.shared.rule import Evidence
 from fairness_checks.checks.shared.scored import SteppedScore
+from fairness_checks.checks.shared.tally import with_findings
 from fairness_checks.counting.amounts import amount_need
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Floats, Mask
@@ -41,9 +43,11 @@ class ThresholdSweep(PairwiseCheck):
 
     type = "threshold_sweep"
     takes_overall = True
+    judges_decision = True
 
     min_ratio: Ratio = 0.8
     evidence: Evidence = "significant"
+    allow_all_selected: bool = False
     nearby: Share = 0.1
 
     def verify(self, definitions: Definitions) -> None:
@@ -73,22 +77,18 @@ class ThresholdSweep(PairwiseCheck):
         alternatives = list(_alternatives(swept, meets, ratios))
         listed = [asdict(alternative) for alternative in alternatives]
 
-        shipped = self._comparison(swept, swept.shipped)
-        tables = shipped.tables(
-            [*shipped.findings(), *self._nearby_failures(swept, ~fails[swept.shipped])],
-            shipped.figures() | shipped.shortfalls(),
-            details=[
-                {"failing_cutoffs": swept.cutoffs[failing].tolist(), "alternatives": listed}
-                for failing in fails.T
-            ],
-        )
-        for at, table in enumerate(tables):
+        shipped = self._at_the_cutoff.judge(batch)
+        heads = swept.tally(swept.shipped).heads
+        nearby = ((heads[at], found) for at, found in self._nearby_failures(swept, ~fails[swept.shipped]))
+        tables, observed = with_findings(shipped.tables, nearby), shipped.observed
+        # Any tables after these judge the segments together, at the policy's cutoff alone.
+        for at, failing in enumerate(fails.T):
             curves = [
                 Curve(name=name, points=list(zip(cutoffs, plain(figures[:, at]), strict=True)))
                 for name, figures in (("Worst ratio", ratios), ("Selection rate", rates))
             ]
-            tables[at] = replace(table, curves=curves)
-        observed = lowest_ratio(tables)
+            details = {"failing_cutoffs": swept.cutoffs[failing].tolist(), "alternatives": listed}
+            tables[at] = replace(tables[at], curves=curves, details=details)
         return Judgement(
             tables=tables,
             summary=f"The lowest ratio at `{swept.words(swept.shipped)}` is "
@@ -108,6 +108,10 @@ class ThresholdSweep(PairwiseCheck):
             notes=() if meets[swept.shipped] else list(self._advice(swept, alternatives)),
         )
 
+    @property
+    def _at_the_cutoff(self) -> DisparateImpact:
+        return DisparateImpact.model_construct(**{name: value for name, value in self if name != "nearby"})
+
     def _stepped(self, batch: Batch) -> SteppedScore:
         decision, label = batch.definitions.decision, batch.definitions.label
         assert decision
@@ -115,9 +119,8 @@ class ThresholdSweep(PairwiseCheck):
         return SteppedScore(batch, decision.column, need, segmented=bool(self.by))
 
     def _comparison(self, swept: Sweep, at: int, part: float = 1) -> Comparison:
-        return Comparison(
-            swept.tally(at), self.reference, Rule(self.min_ratio, self.alpha, self.evidence), part
-        )
+        check = self._at_the_cutoff
+        return check.comparison(swept.tally(at), check.rule, part)
 
     def _nearby_failures(self, swept: Sweep, passing: Mask) -> Iterator[tuple[int, Finding]]:
         """For each passing table, the nearest cutoff that fails with alpha split over all the nearby ones."""

@@ -44,6 +44,7 @@ class UnknownBucket(Check):
     """Rows with no known group are present, not too many, and not treated differently."""
 
     type = "unknown_bucket"
+    judges_decision = True
 
     required: bool = True
     max_share: Share = MAX_SHARE
@@ -96,7 +97,7 @@ class UnknownBucket(Check):
             if decided
             else None,
             observed=largest,
-            threshold=self.min_ratio,
+            threshold=self.max_share,
         )
 
     def _bounds(self, buckets: Buckets) -> dict[str, Figures]:

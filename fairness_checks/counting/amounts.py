@@ -6,7 +6,7 @@ import numpy as np
 
 from fairness_checks.counting.cells import Cells, Floats, Mask
 from fairness_checks.counting.keys import Bands, Greatest, Least, Need, Total
-from fairness_checks.counting.outcomes import values_found
+from fairness_checks.counting.values import values_found
 from fairness_checks.errors import DataError
 from fairness_checks.labels import NO_OUTCOME_SPELLINGS, TRUTH, label_key
 from fairness_checks.wording import counted

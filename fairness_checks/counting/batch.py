@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from fairness_checks.counting.cells import Cells, Ints
-from fairness_checks.counting.grouping import Grouping, attribute_groups, intersect, label_source
-from fairness_checks.counting.keys import Need
-from fairness_checks.counting.outcomes import (
-    NO,
-    settle_missing,
+from fairness_checks.counting.grouping import (
+    Grouping,
+    attribute_groups,
+    intersect,
+    label_source,
 )
+from fairness_checks.counting.keys import Need
+from fairness_checks.counting.outcomes import NO, settle_missing
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.counting.scope import Scope
-from fairness_checks.counting.segments import Segments, segments, split_key
+from fairness_checks.counting.segments import Segments, segments, split_key, split_labels
 from fairness_checks.counting.stages import Walk, refuse_unlisted_steps, walk
-from fairness_checks.policy.conditions import Ladder, OutOfOrder
+from fairness_checks.counting.values import personal
+from fairness_checks.counting.vetting import vet_groups, vet_segments
+from fairness_checks.policy.conditions import Condition, Ladder, OutOfOrder
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.groups import Split
+from fairness_checks.privacy import FEW_ROWS
+from fairness_checks.result import Filtered
+from fairness_checks.wording import UNKNOWN_LABEL
 
 
 class Batch(Scope):
@@ -41,9 +48,14 @@ class Batch(Scope):
         self.batch_id = batch_id
         self._out_of_order = out_of_order
         self._groupings: dict[tuple[Cells, str], Grouping] = {}
+        self._splits: dict[tuple[Cells, Split], Grouping] = {}
         self._segments: dict[tuple[Cells, tuple[Split, ...]], Segments] = {}
+        # The single-column attributes that some check counts, and the attributes and splits vetted so far.
+        self._counted: set[str] = set()
+        self._vetted: set[str | Split] = set()
 
     def attribute_need(self, attribute: str) -> Need:
+        self._counted.update(self.definitions.parts(attribute))
         parts = [self.definitions.groups[part] for part in self.definitions.parts(attribute)]
         return Need(tuple(label_source(part.column or "", part.bins, part.unknown) for part in parts))
 
@@ -51,28 +63,47 @@ class Batch(Scope):
         return Need(tuple(map(split_key, splits)))
 
     def decision_need(self) -> Need:
-        decision = self.definitions.decision
-        return self.condition_need(*([decision] if decision else self.definitions.steps))
+        return self.condition_need(*self.deciding)
 
     def groups(self, cells: Cells, attribute: str) -> Grouping:
+        """`cells` are in scope, or `unfiltered`."""
         if (cells, attribute) not in self._groupings:
             definition = self.definitions.groups[attribute]
             if definition.intersection:
-                grouping = intersect(
-                    attribute, [self.groups(cells, part) for part in definition.intersection]
-                )
+                grouping = intersect([self.groups(cells, part) for part in definition.intersection])
+            elif self.in_scope(cells):
+                grouping = attribute_groups(cells, definition, self.note)
             else:
-                grouping = attribute_groups(cells, attribute, definition, self.note)
-                self.refuse_unclear_percent(definition.column or "", definition.bins)
+                grouping = self._unfiltered_groups(cells, attribute)
             self._groupings[cells, attribute] = grouping
+            if self.in_scope(cells) and attribute not in self._vetted:
+                self._vetted.add(attribute)
+                vet_groups(self, cells, attribute)
         return self._groupings[cells, attribute]
 
-    def segments(self, cells: Cells, splits: tuple[Split, ...]) -> Segments:
+    def segments(self, cells: Cells, by: tuple[Split, ...]) -> Segments:
+        """As `strata`, for labels that will be printed."""
+        for split in by:
+            if not (split.bins or split.every or split in self._vetted):
+                self._vetted.add(split)
+                vet_segments(self, cells, split)
+        return self.strata(cells, by)
+
+    def strata(self, cells: Cells, splits: tuple[Split, ...]) -> Segments:
         if (cells, splits) not in self._segments:
-            self._segments[cells, splits] = segments(cells, splits, self.note)
-            for split in splits:
-                self.refuse_unclear_percent(split.column, split.bins)
+            parts = [self.split(cells, split) for split in splits]
+            self._segments[cells, splits] = segments(cells, splits, parts)
         return self._segments[cells, splits]
+
+    def filtered(self) -> Iterator[Filtered]:
+        """What `where` removed from each group of the attributes that were counted."""
+        for attribute in self.counted_attributes if self.definitions.data.where else ():
+            before = self.unfiltered(self.cells(self.attribute_need(attribute)))
+            grouping, counts = self.groups(before.cells, attribute), before.cells.counts
+            removed, totals = (grouping.add_up(each).tolist() for each in (counts * ~before.kept, counts))
+            for group, rows, total in zip([*grouping.labels, UNKNOWN_LABEL], removed, totals, strict=True):
+                if total:
+                    yield Filtered(attribute=attribute, group=group, rows=rows, total=total)
 
     def decision(self, cells: Cells) -> Ints:
         """YES, NO, EXCLUDED or WITHDRAWN for each cell. With no decision in the policy, every cell is NO."""
@@ -87,3 +118,28 @@ class Batch(Scope):
         stages = self.definitions.steps
         states = [self.states(cells, stage) for stage in stages]
         return walk(cells, stages, states, out_of_order or self._out_of_order)
+
+    @property
+    def deciding(self) -> Sequence[Condition]:
+        return [self.definitions.decision] if self.definitions.decision else self.definitions.steps
+
+    @property
+    def counted_attributes(self) -> list[str]:
+        return [attribute for attribute in self.definitions.groups if attribute in self._counted]
+
+    def split(self, cells: Cells, split: Split) -> Grouping:
+        if (cells, split) not in self._splits:
+            self._splits[cells, split] = split_labels(cells, split, self.note)
+            self.refuse_unclear_percent(split.column, split.bins)
+        return self._splits[cells, split]
+
+    def _unfiltered_groups(self, cells: Cells, attribute: str) -> Grouping:
+        """Rows out of scope were never vetted, so a label of theirs alone is shown only if many share it."""
+        kept = self.groups(self.cells(self.attribute_need(attribute)), attribute).labels
+        grouping = attribute_groups(cells, self.definitions.groups[attribute], lambda _: None, kept)
+        others = grouping.rows_by_label(cells)
+        for label in kept:
+            del others[label]
+        return grouping.without(
+            personal(others) | {label for label, rows in others.items() if rows < FEW_ROWS}
+        )

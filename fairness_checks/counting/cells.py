@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Cells:
     counts: Ints
     keyed: Mapping[Key, Coded]
     totals: Mapping[Total, Floats]
+    line_of: Callable[[str], str | None]
 
     def __getitem__(self, key: Key) -> Coded:
         return self.keyed[key]
@@ -31,10 +32,11 @@ class Cells:
     def where(self, kept: Mask) -> Cells:
         if kept.all():
             return self
-        return Cells(
-            self.counts[kept],
-            {key: Coded(coded.values, coded.codes[kept]) for key, coded in self.keyed.items()},
-            {total: values[kept] for total, values in self.totals.items()},
+        return replace(
+            self,
+            counts=self.counts[kept],
+            keyed={key: Coded(coded.values, coded.codes[kept]) for key, coded in self.keyed.items()},
+            totals={total: values[kept] for total, values in self.totals.items()},
         )
 
     def rows(self, among: Mask | None = None) -> int:

@@ -4,32 +4,25 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from fairness_checks.counting.cells import Cells, Ints, distinct
+from fairness_checks.counting.cells import Cells, Ints, add_up, distinct
 from fairness_checks.counting.keys import Bands, Cut, Key, Raw
-from fairness_checks.counting.outcomes import code_bands, code_cuts, refuse_totals, values_found
+from fairness_checks.counting.label_guards import MAX_GROUPS
+from fairness_checks.counting.outcomes import code_bands, code_cuts
+from fairness_checks.counting.values import personal, values_found
 from fairness_checks.errors import DataError
-from fairness_checks.labels import (
-    AMBIGUOUS_SPELLINGS,
-    NO_OUTCOME_SPELLINGS,
-    TOTAL_SPELLINGS,
-    TRUTH,
-    label_key,
-    match_key,
-    spelling,
-)
+from fairness_checks.labels import NO_OUTCOME_SPELLINGS, TRUTH, label_key, match_key, spelling
 from fairness_checks.no_answers import is_unknown
 from fairness_checks.policy.groups import Attribute
 from fairness_checks.wording import PART_SEPARATOR, counted, listed
 
 UNKNOWN = -1
-MAX_GROUPS = 2_000
-_FEWEST_GROUPS_OF_AN_ID = 10
 _MOST_MERGES_SHOWN = 5
 _DIGITS = re.compile("[0-9]+")
 
@@ -42,6 +35,19 @@ class Grouping:
 
     labels: Sequence[str]
     codes: Ints
+
+    def add_up(self, counts: Ints) -> Ints:
+        """Each label's sum of a count given by cell, then the unknown bucket's."""
+        return add_up(self.codes % (len(self.labels) + 1), counts, len(self.labels) + 1)
+
+    def rows_by_label(self, cells: Cells) -> dict[str, int]:
+        return dict(zip(self.labels, self.add_up(cells.counts).tolist(), strict=False))
+
+    def without(self, hidden: set[str]) -> Grouping:
+        """With these labels unknown."""
+        kept = np.array([label not in hidden for label in self.labels] + [False])
+        places = np.where(kept, np.cumsum(kept) - 1, UNKNOWN)
+        return Grouping([label for label in self.labels if label not in hidden], places[self.codes])
 
 
 def label_source(column: str, bins: Sequence[float] = (), unknown: Sequence[str] = ()) -> Key:
@@ -56,37 +62,39 @@ def bin_labels(edges: Sequence[float]) -> list[str]:
     return [f"under {texts[0]}", *inner, f"{texts[-1]} and over"]
 
 
-def attribute_groups(cells: Cells, name: str, attribute: Attribute, note: Note) -> Grouping:
+def attribute_groups(
+    cells: Cells, attribute: Attribute, note: Note, preferred: Sequence[str] = ()
+) -> Grouping:
+    """`preferred` are spellings to show in place of the commonest."""
     assert attribute.column
     key = label_source(attribute.column, attribute.bins, attribute.unknown)
     rename = _renamer(attribute)
     if isinstance(key, Bands):
         return binned(cells, key, attribute.bins, attribute.unknown, rename)
-    named = {label_key(value) for entry in attribute.labels.items() for value in entry}
+    named, column = named_labels(attribute), set(map(label_key, cells[key].values))
     declared_unknown = _lookup(dict.fromkeys(attribute.unknown, "unknown"))
 
     def label(value: object) -> str | None:
         key = label_key(value)
-        if not rename(value) and (declared_unknown(value) or (key not in named and is_unknown(key))):
+        if not rename(value) and (declared_unknown(value) or (key not in named and is_unknown(key, column))):
             return None
         return rename(value) or spelling(value)
 
-    grouping = labelled(cells, key, label, note, preferred=tuple(attribute.labels.values()))
-    _refuse_identifiers(name, attribute.column, len(grouping.labels), cells.rows(grouping.codes != UNKNOWN))
-    unnamed = {label_key(text): text for text in grouping.labels if label_key(text) not in named}
-    refuse_totals(attribute.column, (unnamed[key] for key in unnamed.keys() & TOTAL_SPELLINGS))
-    for ambiguous in sorted(unnamed.keys() & AMBIGUOUS_SPELLINGS):
-        note(
-            f"{name}: {unnamed[ambiguous]!r} is counted as a group. If it means no answer, list it under `unknown`."
-        )
+    return labelled(cells, key, label, note, preferred=(*attribute.labels.values(), *preferred))
+
+
+def named_labels(attribute: Attribute) -> set[str]:
+    return {label_key(value) for entry in attribute.labels.items() for value in entry}
+
+
+def note_twins(name: str, labels: Sequence[str], note: Note) -> None:
     by_letters: dict[str, str] = {}
-    for text in grouping.labels:
-        letters = re.sub(r"[\s.,_'-]", "", label_key(text))
+    for text in labels:
+        letters = re.sub(r"[\s.,'-]", "", label_key(text))
         if letters.isalpha() and (twin := by_letters.setdefault(letters, text)) != text:
             note(
                 f"{name}: {twin!r} and {text!r} are counted apart. If they are one group, merge them with `labels`."
             )
-    return grouping
 
 
 def labelled(
@@ -102,14 +110,18 @@ def labelled(
             spellings[text] = spellings.get(text, 0) + rows
     shown = {merged: _commonest(rows) for merged, rows in rows_by_spelling.items()}
     shown |= {label_key(text): text for text in preferred if label_key(text) in shown}
-    order = {merged: place for place, merged in enumerate(sorted(shown, key=_natural_order))}
+    order = {merged: place for place, merged in enumerate(sorted(shown, key=natural_order))}
     merges = [merged for merged in order if len(rows_by_spelling[merged]) > 1]
-    if merges and not _looks_like_an_id(len(order), cells.rows()):
-        for merged in merges[:_MOST_MERGES_SHOWN]:
+    if merges:
+        hidden = personal({shown[merged]: sum(rows.values()) for merged, rows in rows_by_spelling.items()})
+        named = [merged for merged in merges if shown[merged] not in hidden][:_MOST_MERGES_SHOWN]
+        for merged in named:
             others = sorted(rows_by_spelling[merged].keys() - {shown[merged]})
             note(f"Column {key.column!r}: merged {listed(others)} into {shown[merged]!r}.")
-        if rest := len(merges[_MOST_MERGES_SHOWN:]):
-            note(f"Column {key.column!r}: merged the spellings of {counted(rest, 'more label')}.")
+        if rest := len(merges) - len(named):
+            note(
+                f"Column {key.column!r}: merged the spellings of {counted(rest, 'more label' if named else 'label')}."
+            )
     codes = cells[key].map(lambda value: order[label_keys[value]] if value in label_keys else UNKNOWN)
     return Grouping([shown[merged] for merged in order], codes)
 
@@ -121,26 +133,33 @@ def binned(
     unknown: Sequence[str] = (),
     rename: Callable[[object], str | None] = lambda _: None,
 ) -> Grouping:
+    """Text is unknown here. `refuse_text` is for where it must not be."""
     names = [rename(text) or text for text in bin_labels(edges)]
     labels = list(dict.fromkeys(names))
-    unknown_bands, unknown_keys = code_bands(key, unknown), {*map(label_key, unknown), *NO_OUTCOME_SPELLINGS}
-    unreadable = UNKNOWN - 1
+    unknown_bands = code_bands(key, unknown)
 
     def place(value: object) -> int:
-        if not isinstance(value, int | float):
-            return UNKNOWN if label_key(value) in unknown_keys or is_unknown(label_key(value)) else unreadable
-        if value in unknown_bands:
+        if not isinstance(value, int | float) or value in unknown_bands:
             return UNKNOWN
         return labels.index(names[bisect_right(edges, key.cuts[int(value) - 1].value) if value else 0])
 
-    codes = cells[key].map(place)
-    if (text := codes == unreadable).any():
+    return Grouping(labels, cells[key].map(place))
+
+
+def refuse_text(cells: Cells, key: Bands, unknown: Sequence[str] = ()) -> None:
+    unknown_keys = {*map(label_key, unknown), *NO_OUTCOME_SPELLINGS}
+
+    def is_text(value: object) -> bool:
+        return isinstance(value, str) and not (
+            label_key(value) in unknown_keys or is_unknown(label_key(value))
+        )
+
+    if (text := cells[key].map(is_text) == 1).any():
         raise DataError(
             f"Column {key.column!r} has `bins`, but has text instead of a number in "
             f"{counted(cells.rows(text), 'row')}: {values_found(cells, key, text)}. Correct those rows, "
             "remove `bins`, or list the values under the attribute's `unknown`."
         )
-    return Grouping(labels, codes)
 
 
 def combine(parts: Sequence[Grouping]) -> tuple[list[tuple[str, ...]], Ints]:
@@ -159,14 +178,23 @@ def combine(parts: Sequence[Grouping]) -> tuple[list[tuple[str, ...]], Ints]:
     return combinations, codes
 
 
-def intersect(name: str, parts: Sequence[Grouping]) -> Grouping:
+def intersect(parts: Sequence[Grouping]) -> Grouping:
+    """Where a part holds the separator, two combinations can read alike. Those get quotes around such parts."""
     combinations, codes = combine(parts)
-    if len(combinations) > MAX_GROUPS:
+    labels = [PART_SEPARATOR.join(labels) for labels in combinations]
+    readings = Counter(map(label_key, labels))
+    for at, combination in enumerate(combinations):
+        if readings[label_key(labels[at])] > 1:
+            labels[at] = PART_SEPARATOR.join(f'"{part}"' if "/" in part else part for part in combination)
+    return Grouping(labels, codes)
+
+
+def refuse_wide_intersection(name: str, grouping: Grouping) -> None:
+    if len(grouping.labels) > MAX_GROUPS:
         raise DataError(
-            f"The intersection {name!r} has {len(combinations):,} groups, and the limit is {MAX_GROUPS:,}. "
+            f"The intersection {name!r} has {len(grouping.labels):,} groups, and the limit is {MAX_GROUPS:,}. "
             "Intersect fewer attributes, or merge groups with `labels`."
         )
-    return Grouping([PART_SEPARATOR.join(labels) for labels in combinations], codes)
 
 
 def _lookup(meanings: dict[str, str]) -> Callable[[object], str | None]:
@@ -188,19 +216,6 @@ def _commonest(rows_by_spelling: dict[str, int]) -> str:
     return max(sorted(rows_by_spelling), key=rows_by_spelling.__getitem__)
 
 
-def _natural_order(key: str) -> str:
+def natural_order(key: str) -> str:
     """'band 9' before 'band 10'."""
     return _DIGITS.sub(lambda digits: f"\1{digits[0].zfill(20)}", key) + f"\0{key}"
-
-
-def _looks_like_an_id(groups: int, rows: int) -> bool:
-    return groups >= _FEWEST_GROUPS_OF_AN_ID and groups * 2 > rows
-
-
-def _refuse_identifiers(name: str, column: str, groups: int, rows: int) -> None:
-    if groups > MAX_GROUPS or _looks_like_an_id(groups, rows):
-        raise DataError(
-            f"Column {column!r} (attribute {name!r}) has {groups:,} different values in {counted(rows, 'row')}, so "
-            f"it looks like a name, an id or a raw number and not a group. An attribute may have up to "
-            f"{MAX_GROUPS:,} groups, of two or more people on average. Use another column, or give it `bins`."
-        )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import reduce
@@ -109,8 +108,8 @@ class Latest(Key):
 
     def expression(self, reader: Reader) -> Expr:
         engine = reader.engine
-        person = reader.key(self.person, unpad=reader.has_padded_keys(self.person))
-        if any(re.match(r"\s*[0-9]{4}-", str(value)) for value in reader.peek(self.column)[0]):
+        person = reader.key(self.person)
+        if reader.kind(self.column) == "text" and reader.holds(self.column, "^[0-9]{4}-.*$"):
             text = reader.text(self.column)
             moment = engine.case((engine.matches(text, _ISO_MOMENT), engine.replace(text, "T", " ")))
         else:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -14,7 +12,6 @@ from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Cells, Ints
 from fairness_checks.counting.engines.base import Expr
 from fairness_checks.counting.keys import Key, Need, Raw
-from fairness_checks.counting.numbers import NumberStyle
 from fairness_checks.counting.reader import PEEK_ROWS, Reader
 from fairness_checks.counting.scale import NO_STEP, Scale, Steps, count_scale, steps_over
 from fairness_checks.errors import DataError
@@ -27,16 +24,14 @@ WIDEST_CODES = 100_000
 MISSING = 0
 # While the count table is too large: fewer characters of text, and fewer steps of a number.
 _COARSENINGS = ((None, 250), (8, 250), (4, 100), (2, 50), (1, 50))
-_MAY_BE_A_NUMBER = re.compile(r"[\W_]*(\d[\W\d_eE]*|inf|infinity)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Words(Key):
-    """Text cut to `length`. Beside numbers it leaves them out, and depends on the `style` that reads them."""
+    """Text cut to `length`. Beside numbers it leaves them out."""
 
     length: int | None
     beside_numbers: bool
-    style: NumberStyle | None = None
 
     def expression(self, reader: Reader) -> Expr:
         engine, text = reader.engine, reader.text(self.column)
@@ -54,14 +49,9 @@ class Levels:
     ways: Sequence[tuple[str, Ints]]
 
 
-def looks_numeric(reader: Reader, column: str) -> bool:
-    """A guess from the first rows, which only decides whether the column's range is worth finding early."""
-    return reader.kind(column) != "text" or bool(_numbers(reader.peek(column)[0]))
-
-
 def count_levels(batch: Batch, need: Need, column: str, bins: int | None) -> Levels:
     """With no `bins`, numbers are labels too."""
-    bounds = _bounds(batch, need, column) if bins and looks_numeric(batch.reader, column) else None
+    bounds = _bounds(batch, need, column) if bins else None
     for coarsening in _COARSENINGS[:-1]:
         try:
             return _count(batch, need, column, bins, bounds, *coarsening)
@@ -85,22 +75,13 @@ def _count(
         key = Words(column, length, beside_numbers=False) if length else Raw(column)
         _refuse_early(reader, key)
         cells = batch.cells(need | Need((key,)))
-        labels = Levels(cells, [(how, _labels(cells, key))])
-        if not bins or reader.kind(column) != "text":
-            return labels
-        # The column may hold numbers further down, which cut text would hide.
-        if numbers := [] if length else _numbers(cells[key].values):
-            reader.learn(column, numbers)
-        if not ((numbers or length) and (bounds := _bounds(batch, need, column))):
-            return labels
+        return Levels(cells, [(how, _labels(cells, key))])
     words = None
     if reader.kind(column) == "text":
-        words = Words(column, length, beside_numbers=True, style=reader.style(column))
+        words = Words(column, length, beside_numbers=True)
         _refuse_early(reader, words)
     grid = _grid(column, *bounds, steps, codes=length is None)
     scale, cells = count_scale(batch, need | Need((words,) if words else ()), grid, 2 / bins)
-    if words and not length and reader.learn(column, _numbers(cells[words].values)):
-        return _count(batch, need, column, bins, bounds, length, steps)
     texts = _labels(cells, words) if words else np.full(len(cells.counts), MISSING)
     return Levels(cells, _ways(scale, scale.step(cells), texts, bins))
 
@@ -147,10 +128,3 @@ def _refuse_early(reader: Reader, key: Key) -> None:
 
 def _too_many_labels(key: Key) -> DataError:
     return DataError(f"Column {key.column!r} has over {MOST_LABELS:,} different values. Leave it out.")
-
-
-def _numbers(values: Iterable[object]) -> list[str]:
-    """Enough of the values that may be numbers to tell how the column writes them."""
-    return list(
-        islice(filter(_MAY_BE_A_NUMBER.fullmatch, (str(value).strip() for value in values)), PEEK_ROWS)
-    )

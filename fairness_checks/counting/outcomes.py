@@ -6,23 +6,19 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from fairness_checks.counting.cells import Cells, Ints, Mask
 from fairness_checks.counting.keys import Bands, Cut, Key, Raw
-from fairness_checks.errors import DataError, did_you_mean
-from fairness_checks.labels import (
-    NO_OUTCOME_SPELLINGS,
-    TOTAL_SPELLINGS,
-    TRUTH,
-    label_key,
-    match_key,
-    spelling,
-)
+from fairness_checks.errors import DataError
+from fairness_checks.labels import NO_OUTCOME_SPELLINGS, TRUTH, label_key, match_key
 from fairness_checks.policy.conditions import Comparison, Condition, Filter, Stage
-from fairness_checks.wording import counted, listed
+from fairness_checks.wording import counted
 
 NO, YES, MISSING, WITHDRAWN, EXCLUDED, UNREADABLE = range(6)
-
-_MOST_VALUES_SHOWN = 50
+NOT_REACHED = -1
+# Scores that are mostly above this are not on the scale of a cutoff such as 0.6.
+NO_FRACTION = Cut(5.0, strict=True)
 
 
 def judged(states: Ints) -> Mask:
@@ -44,15 +40,6 @@ def match_keys(values: Iterable[object]) -> set[str]:
     return {match_key(label_key(value)) for value in values}
 
 
-def values_found(cells: Cells, key: Key, among: Mask | None = None) -> str:
-    """Values for an error message, withheld where there are so many that they may be people's."""
-    found = list(dict.fromkeys(spelling(value) or "(blank)" for value in cells.rows_by_value(key, among)))
-    numeric = all(value.lstrip("-").replace(".", "", 1).isdecimal() and len(value) < 7 for value in found[:8])
-    return (
-        listed(found) if numeric or len(found) <= _MOST_VALUES_SHOWN else f"{len(found):,} different values"
-    )
-
-
 @dataclass(frozen=True)
 class Test:
     """A condition whose medians are known."""
@@ -64,53 +51,70 @@ class Test:
     def withdrawn(self) -> tuple[str, ...]:
         return self.condition.withdrawn if isinstance(self.condition, Stage) else ()
 
+    @property
+    def listed(self) -> tuple[str, ...]:
+        return (*(self.condition.one_of or ()), *(self.condition.none_of or ()), *self.withdrawn)
+
+    @property
+    def closed(self) -> bool:
+        return bool(self.condition.one_of and self.condition.none_of)
+
+    @property
+    def fraction(self) -> float | None:
+        """A stated cutoff between 0 and 1, where no `range` vouches for its scale."""
+        stated = [bound for bound in self.condition.bounds.values() if bound != "median"]
+        return None if self.condition.range else next((bound for bound in stated if 0 < bound < 1), None)
+
     @cached_property
     def key(self) -> Key:
         if not self.bounds:
             return Raw(self.condition.column)
-        cuts = [_cut(comparison, value) for comparison, value in self.bounds.items()]
-        return Bands(self.condition.column, tuple(sorted({*cuts, *code_cuts(self.withdrawn)})))
+        cuts = {_cut(comparison, value) for comparison, value in self.bounds.items()}
+        cuts.update(code_cuts(self.withdrawn))
+        if self.condition.range:
+            cuts.update(range_cuts(self.condition.range))
+        if self.fraction:
+            cuts.add(NO_FRACTION)
+        return Bands(self.condition.column, tuple(sorted(cuts)))
 
     def states(self, cells: Cells) -> Ints:
-        """YES, NO, MISSING or WITHDRAWN for each cell. A value that the test cannot read is an error."""
-        states = cells[self.key].map(self._state())
-        if (unreadable := states == UNREADABLE).any():
-            raise self._unreadable(cells, unreadable)
-        if isinstance(self.condition, Condition):
-            self._refuse_misleading_values(cells)
-        return states
+        """YES, NO, MISSING, WITHDRAWN or UNREADABLE for each cell."""
+        return cells[self.key].map(self.state)
 
-    def absent_values(self, cells: Cells) -> dict[str, str]:
-        """Listed values that no row has, each with a hint at a near spelling."""
-        named = self.condition.one_of or self.condition.none_of or ()
-        present = cells.rows_by_value(self.key) if named else {}
-        unlisted = [spelling(value) for value in present if not match_keys([value]) <= match_keys(named)]
-        found = match_keys(present)
-        return {
-            value: did_you_mean(value, unlisted if len(unlisted) <= _MOST_VALUES_SHOWN else ())
-            for value in named
-            if not match_keys([value]) <= found
-        }
+    def passes(self, cells: Cells, cut: Cut) -> Mask:
+        """The cells with a number that passes one of the key's cuts."""
+        assert isinstance(self.key, Bands)
+        place = self.key.cuts.index(cut)
+        return np.asarray(
+            cells[self.key].map(lambda band: isinstance(band, int | float) and band > place) == 1
+        )
 
-    def _state(self) -> Callable[[object], int]:
+    def blank(self, cells: Cells) -> Mask:
+        """The cells with no value, even where a list names that."""
+        return np.asarray(cells[self.key].map(lambda value: label_key(value) in NO_OUTCOME_SPELLINGS) == 1)
+
+    @cached_property
+    def state(self) -> Callable[[object], int]:
+        """What one value of the key means."""
         condition, key = self.condition, self.key
-        named = match_keys(condition.one_of or condition.none_of or ())
-        withdrawn = match_keys(self.withdrawn)
+        named = dict.fromkeys(match_keys(condition.one_of or ()), YES)
+        named |= dict.fromkeys(match_keys(condition.none_of or ()), NO)
+        named |= dict.fromkeys(match_keys(self.withdrawn), WITHDRAWN)
         withdrawn_bands = code_bands(key, self.withdrawn) if isinstance(key, Bands) else set()
 
         def state(value: object) -> int:
             if isinstance(key, Bands) and isinstance(value, int | float):
                 return WITHDRAWN if value in withdrawn_bands else self._band_state(key, int(value))
             label = label_key(value)
-            if match_key(label) in withdrawn:
-                return WITHDRAWN
             if match_key(label) in named:
-                return YES if condition.one_of else NO
+                return named[match_key(label)]
             if label in NO_OUTCOME_SPELLINGS:
                 return MISSING
-            if named:
+            if self.closed or self.bounds:
+                return UNREADABLE
+            if condition.one_of or condition.none_of:
                 return NO if condition.one_of else YES
-            return int(TRUTH[label]) if label in TRUTH and not self.bounds else UNREADABLE
+            return int(TRUTH[label]) if label in TRUTH else UNREADABLE
 
         return state
 
@@ -121,39 +125,10 @@ class Test:
         )
         return YES if all(met) else NO
 
-    def _unreadable(self, cells: Cells, unreadable: Mask) -> DataError:
-        column = self.condition.column
-        if self.bounds:
-            return DataError(
-                f"Column {column!r} has text instead of a number in {counted(cells.rows(unreadable), 'row')}: "
-                f"{values_found(cells, self.key, unreadable)}. Correct those rows, or leave them out with "
-                "`where`. If the column uses another decimal mark, set `decimal` under `data`."
-            )
-        return DataError(
-            f"Column {column!r} must hold yes/no values (1/0, true/false, yes/no, y/n), but holds "
-            f"{values_found(cells, self.key)}. Say which are favourable with `one_of`, or give a cutoff "
-            "such as `at_least`."
-        )
 
-    def _refuse_misleading_values(self, cells: Cells) -> None:
-        condition = self.condition
-        if condition.none_of and len(absent := self.absent_values(cells)) == len(set(condition.none_of)):
-            raise DataError(
-                f"No row of column {condition.column!r} is {listed(absent)}, so `none_of` would count "
-                f"everyone as selected.{next(iter(absent.values()))} The column holds "
-                f"{values_found(cells, self.key)}. Correct the list, or name the favourable values with `one_of`."
-            )
-        totals = TOTAL_SPELLINGS - match_keys(condition.one_of or condition.none_of or ())
-        refuse_totals(condition.column, (v for v in cells.rows_by_value(self.key) if label_key(v) in totals))
-
-
-def refuse_totals(column: str, totals: Iterable[object]) -> None:
-    for value in totals:
-        raise DataError(
-            f"Column {column!r} holds {spelling(value)!r}, which looks like a spreadsheet's total and not a "
-            f"person. Leave it out with `where: {{column: {column}, none_of: [{spelling(value)}]}}` under "
-            "`data`, or name it in `labels` or `one_of` if it is real."
-        )
+def range_cuts(ends: tuple[float, ...]) -> tuple[Cut, Cut]:
+    """A number in the range passes the first and not the second."""
+    return Cut(ends[0]), Cut(ends[1], strict=True)
 
 
 def settle_missing(states: Ints, among: Mask, condition: Condition, cells: Cells, role: str) -> Ints:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from fairness_checks.counting.engines.base import Expr
 from fairness_checks.counting.keys import Key
 from fairness_checks.counting.reader import Reader
 from fairness_checks.errors import DataError
-from fairness_checks.policy.source import Source
+from fairness_checks.policy.source import Attributes, Source
 from fairness_checks.wording import counted
 
 
@@ -27,11 +28,12 @@ def join_attributes(
     own = [name for name in columns if name not in apart]
     if absent := [name for name in own if not rows.has(name)]:
         (people if absent[0] in group_columns else rows).require(absent[:1])
+    rows.require(own)
+    people.require(apart)
 
     kinds = {rows.kind(key), people.kind(key)}
     as_text = len(kinds) > 1
-    unpad = rows.has_padded_keys(key) or people.has_padded_keys(key)
-    on = rows.key(key, as_text=as_text, unpad=unpad), people.key(key, as_text=as_text, unpad=unpad)
+    on = rows.key(key, as_text=as_text), people.key(key, as_text=as_text)
     if repeats := people.engine.surplus(on[1]):
         raise DataError(
             f"The key {key!r} is repeated in {counted(repeats, 'row')} of {people.engine.source}, so the join "
@@ -40,11 +42,22 @@ def join_attributes(
     keep = list(dict.fromkeys(map(rows.position, own))), list(dict.fromkeys(map(people.position, apart)))
     sides = dict.fromkeys(own, rows) | dict.fromkeys(apart, people)
     joined = Reader(rows.engine.join(people.engine, on, keep), source, sides)
-    joined.notes = rows.notes | people.notes
-    for name in apart:
-        if rows.has(name):
-            joined.notes[f"Both sources have a column {name!r}. The one in the demographics was used."] = None
+    joined.notes = [
+        f"Both sources have a column {name!r}. The one in the demographics was used."
+        for name in apart
+        if rows.has(name)
+    ]
     return joined
+
+
+def refuse_unmatched(attributes: Attributes, unmatched: int, rows: int) -> None:
+    if unmatched > Fraction(repr(attributes.max_unmatched)) * rows:
+        raise DataError(
+            f"No demographics match {unmatched:,} of {counted(rows, 'row')} ({unmatched / rows:.1%}), and "
+            f"`max_unmatched` is {attributes.max_unmatched:g}. Check that both sides write {attributes.key!r} the same "
+            f"way and cover the same people. If so few have answered, raise it under `attributes`, as in "
+            "`max_unmatched: 0.9`."
+        )
 
 
 def refuse_repeats(
@@ -52,7 +65,7 @@ def refuse_repeats(
 ) -> None:
     """`scope` gives, for each filtering key, the values that keep a row."""
     engine = reader.engine
-    person = reader.key(column, unpad=reader.has_padded_keys(column))
+    person = reader.key(column)
     for key, kept in scope.items():
         person = engine.case((is_among(reader, key, kept), person))
     if repeats := engine.surplus(person):

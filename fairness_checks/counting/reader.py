@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import reduce
 
 from fairness_checks.counting.columns import find_column, missing_columns
 from fairness_checks.counting.engines.base import MATCHED, Engine, Expr, Kind
-from fairness_checks.counting.numbers import NumberStyle, infer_style
+from fairness_checks.counting.numbers import Notation, Sign
+from fairness_checks.errors import DataError
 from fairness_checks.policy.source import Source
 
 PEEK_ROWS = 2_000
-_WHOLE = "^[0-9]{1,18}([.]0)?$"
+# 007, 7.0 and 7.00 are the key 7.
+_PADDED = "^(0+[0-9]{1,18}|0*[0-9]{1,18}[.]00?)$"
 
 
 class Reader:
@@ -20,26 +21,33 @@ class Reader:
 
     def __init__(self, engine: Engine, source: Source, sides: Mapping[str, Reader] | None = None) -> None:
         self.engine = engine
-        self.notes: dict[str, None] = {}
+        self.notes: list[str] = []
         self._source = source
         self._sides = sides or {}
         self._peeked: dict[str, list[object]] = {MATCHED: [1]}
-        self._texts: dict[str, set[str]] = {}
-        self._styles: dict[str, NumberStyle | None] = {}
+        self._notations: dict[str, Notation] = {}
+        # The columns whose every row has been probed, and those read as numbers since the last scan began.
+        self._settled: set[str] = set()
+        self._in_use: dict[str, None] = {}
+        self._holds: dict[tuple[str, str], bool] = {}
+        self._unrepeated: set[str] = set()
 
     def has(self, column: str) -> bool:
         return bool(find_column(column, self.engine.headers))
 
     def require(self, columns: Iterable[str]) -> None:
+        """Each column must be there, and mean one thing."""
+        columns = [column for column in columns if column not in self._unrepeated]
         if absent := [column for column in columns if not self.has(column)]:
             raise missing_columns(absent, self.engine.headers, self.engine.source)
+        for column in columns:
+            self._refuse_unlike_copies(column)
+            self._unrepeated.add(column)
 
     def position(self, column: str) -> int:
         positions = find_column(column, self.engine.headers)
         if not positions:
             raise missing_columns([column], self.engine.headers, self.engine.source)
-        if len(positions) > 1:
-            self.notes[f"{len(positions)} columns are named {column!r}. The first was used."] = None
         return positions[0]
 
     def raw(self, column: str) -> Expr:
@@ -62,43 +70,62 @@ class Reader:
                 self._peeked[column] = [row[at] for row in rows if row[at] not in (None, "")]
         return [self._peeked[column] for column in columns]
 
+    def holds(self, column: str, pattern: str) -> bool:
+        """Whether any row's text matches. The first rows may prove it, and only a scan can rule it out."""
+        if (column, pattern) not in self._holds:
+            early = any(re.match(pattern, str(value).strip()) for value in self.peek(column)[0])
+            self._holds[column, pattern] = early or self._any_row(
+                self.engine.matches(self.text(column), pattern)
+            )
+        return self._holds[column, pattern]
+
     def number(self, column: str) -> Expr:
-        """A 64-bit float, or null where the value is missing or is not a number."""
-        engine = self.engine
+        """A 64-bit float, or null where the value is missing or is not a number.
+
+        Text is read in the style that the first rows suggest, until a scan's `probes` settle it.
+        """
         if self.kind(column) != "text":
-            return engine.as_double(self.raw(column))
-        style = self.style(column)
-        if style is None:
-            return engine.parse_number(self.raw(column))
-        text = self.text(column)
-        plain = reduce(lambda value, swap: engine.replace(value, *swap), style.replacements, text)
-        return engine.parse_number(engine.case((engine.matches(text, style.pattern), plain)))
+            return self.engine.as_double(self.raw(column))
+        self._in_use[column] = None
+        if style := self._notation(column).style:
+            return style.expression(self.engine, self.text(column))
+        return self.engine.parse_number(self.raw(column))
 
-    def style(self, column: str) -> NumberStyle | None:
-        if column not in self._styles:
-            self.learn(column, self.peek(column)[0])
-        return self._styles[column]
+    def blank_notation(self, column: str) -> Notation:
+        """What is known of a column's numbers before any value is seen."""
+        return Notation(column, self._source, self._sides.get(column, self).engine.delimiter == ";")
 
-    def learn(self, column: str, values: Iterable[object]) -> bool:
-        """Take in more of a text column's values. True if its numbers must now be read another way."""
-        texts = self._texts.setdefault(column, set())
-        texts.update(value for value in values if isinstance(value, str))
-        before = self._styles.get(column)
-        self._styles[column] = (
-            infer_style(column, texts, self._source, self.engine.delimiter) if texts else None
-        )
-        return self._styles[column] != before
+    def begin_scan(self) -> None:
+        self._in_use.clear()
+
+    def probes(self) -> list[tuple[str, Expr]]:
+        """More keys for the scan, which show how each column that it reads as a number is written."""
+        return [
+            (column, probe)
+            for column in list(self._in_use)
+            if column not in self._settled
+            for probe in self._notation(column).probes(self.engine, self.text(column), self.number(column))
+        ]
+
+    def learn(self, signs: Mapping[str, Iterable[Sign]]) -> bool:
+        """Take in what the probes found. True if some column must now be read another way."""
+        before = {column: self._notations[column].style for column in signs}
+        self._notations |= {
+            column: self._notations[column].with_signs(seen) for column, seen in signs.items()
+        }
+        return any(self._notations[column].style != style for column, style in before.items())
+
+    def settle(self) -> None:
+        """The scan saw every row, and changed no style."""
+        for column in self._in_use:
+            self._notations[column].refuse_doubt()
+            self._settled.add(column)
 
     def has_percent_signs(self, column: str) -> bool:
-        return bool(self._styles.get(column)) and any("%" in text for text in self._texts[column])
+        return column in self._notations and Sign.PERCENT in self._notations[column].signs
 
-    def has_padded_keys(self, column: str) -> bool:
-        """Whether whole numbers are written as 007 or 7.0, which must equal 7."""
-        texts = (str(value).strip() for value in self.peek(column)[0])
-        return self.kind(column) == "text" and any(re.fullmatch(r"0[0-9]+|[0-9]+\.0", text) for text in texts)
-
-    def key(self, column: str, *, as_text: bool = False, unpad: bool = False) -> Expr:
-        """A person's key, null where blank. `as_text` and `unpad` let it meet a key stored another way."""
+    def key(self, column: str, *, as_text: bool = False) -> Expr:
+        """A person's key, null where blank. `as_text` lets it meet a key stored another way."""
         engine = self.engine
         if self.kind(column) == "integer":
             return self.text(column) if as_text else self.raw(column)
@@ -111,8 +138,30 @@ class Reader:
                 (engine.is_null(whole), engine.as_text(number)), otherwise=engine.as_text(whole)
             )
         text = self.text(column)
-        branches = [(~(text == ""), text)]
-        if unpad:
-            digits = engine.case((engine.matches(text, _WHOLE), engine.replace(text, ".0", "")))
-            branches.insert(0, (~engine.is_null(digits), engine.as_text(engine.as_integer(digits))))
-        return engine.case(*branches)
+        padded = engine.matches(text, _PADDED)
+        digits = engine.case((padded, engine.replace(engine.replace(text, ".00", ""), ".0", "")))
+        return engine.case((padded, engine.as_text(engine.as_integer(digits))), (~(text == ""), text))
+
+    def _notation(self, column: str) -> Notation:
+        if column not in self._notations:
+            texts = (value for value in self.peek(column)[0] if isinstance(value, str))
+            self._notations[column] = self.blank_notation(column).with_texts(texts)
+        return self._notations[column]
+
+    def _any_row(self, test: Expr) -> bool:
+        found = self.engine.group([self.engine.case((test, 1), otherwise=0)], [], 2)
+        return 1 in [row[0] for rows in found for row in rows]
+
+    def _refuse_unlike_copies(self, column: str) -> None:
+        engine, positions = self.engine, find_column(column, self.engine.headers)
+        if len(positions) == 1:
+            return
+        first, *others = (engine.as_text(engine.column(at)) for at in positions)
+        for other in others:
+            alike = engine.case((first == other, 1), (engine.is_null(first) & engine.is_null(other), 1))
+            if self._any_row(engine.is_null(alike)):
+                raise DataError(
+                    f"{engine.source} has {len(positions)} columns named {column!r}, and their values differ. "
+                    "Rename or remove the one that the policy does not mean. For a text file or a sheet, give "
+                    "every column a name of its own with `skip: 1` and `columns: [...]` under `data`."
+                )

@@ -12,6 +12,7 @@ from fairness_checks.counting.cells import Cells
 from fairness_checks.counting.engines.base import Expr
 from fairness_checks.counting.engines.blocks import Coded
 from fairness_checks.counting.keys import Key, Need, Raw
+from fairness_checks.counting.numbers import Sign
 from fairness_checks.counting.reader import Reader
 from fairness_checks.errors import DataError
 
@@ -21,7 +22,10 @@ MAX_VALUES = 500_000
 # Needs share a scan while their joint table is expected to stay this small.
 _SHARED_CELLS = 200_000
 _ALWAYS_SHARED_KEYS = 4
-_STYLE_SAMPLE = 5_000
+
+
+class TooManyCellsError(DataError):
+    """The count table is past its limits."""
 
 
 class Scanner:
@@ -33,7 +37,12 @@ class Scanner:
         """Count ahead for all of these, sharing scans."""
         wanted = [need for need in dict.fromkeys(needs) if self._find(need) is None]
         for plan in self._share(wanted):
-            self.cells(plan)
+            try:
+                self.cells(plan)
+            except TooManyCellsError:
+                # The first rows hid how large the joint table is. Its needs will be counted one by one.
+                if plan in wanted:
+                    raise
 
     def cells(self, need: Need) -> Cells:
         if (cells := self._find(need)) is None:
@@ -70,37 +79,39 @@ class Scanner:
     def _scan(self, need: Need) -> Cells:
         """Count, and count again if what came back shows that the data must be read another way."""
         while True:
-            cells, complete = self._count(need)
-            restyled = [
-                self.reader.learn(key.column, texts[:_STYLE_SAMPLE])
-                for key in need.keys
-                if key.numeric and (texts := [value for value in cells[key].values if isinstance(value, str)])
-            ]
-            if any(restyled):
+            cells, signs, complete = self._count(need)
+            if self.reader.learn(signs):
                 continue
             if not complete:
                 raise _too_many_cells(cells)
+            self.reader.settle()
             empty = np.all(
                 [coded.map(lambda value: value in (None, "")) for coded in cells.keyed.values()], axis=0
             )
             if not (empty.any() and self.reader.engine.drop_blank_rows()):
                 return cells
 
-    def _count(self, need: Need) -> tuple[Cells, bool]:
+    def _count(self, need: Need) -> tuple[Cells, dict[str, set[Sign]], bool]:
+        """The cells, what the rows show of how their numbers are written, and whether that is all of them."""
         reader, engine = self.reader, self.reader.engine
+        reader.begin_scan()
         keys = [key.expression(reader) for key in need.keys]
         textual = [
             at for at, key in enumerate(need.keys) if key.numeric and reader.kind(key.column) == "text"
         ]
         keys += [self._unless_number(need.keys[at]) for at in textual]
         reductions = [(total.reduction, total.expression(reader)) for total in need.totals]
+        probes = reader.probes()
+        signs: dict[str, set[Sign]] = {column: set() for column, _ in probes}
 
         indexes: list[dict[Any, int]] = [{} for _ in need.keys]
         parts: list[list[Any]] = [[] for _ in range(len(need.keys) + 1 + len(need.totals))]
         complete = True
-        for block in engine.blocks(keys, reductions, MAX_CELLS + 1):
+        for block in engine.blocks([*keys, *(probe for _, probe in probes)], reductions, MAX_CELLS + 1):
+            for (column, _), found in zip(probes, block.keys[len(keys) :], strict=True):
+                signs[column].update(sign for sign in Sign if sign.value in found.values)
             columns = list(block.keys)
-            for at, texts in zip(textual, block.keys[len(need.keys) :], strict=True):
+            for at, texts in zip(textual, block.keys[len(need.keys) : len(keys)], strict=True):
                 columns[at] = _text_or_number(texts, columns[at])
             codes = [_recode(column, index) for column, index in zip(columns, indexes, strict=False)]
             for part, values in zip(parts, (*codes, *block.figures), strict=True):
@@ -114,7 +125,8 @@ class Scanner:
             for key, index, codes in zip(need.keys, indexes, arrays, strict=False)
         }
         counts, *totals = arrays[len(indexes) :]
-        return Cells(counts.astype(np.int64), keyed, dict(zip(need.totals, totals, strict=True))), complete
+        totalled = dict(zip(need.totals, totals, strict=True))
+        return Cells(counts.astype(np.int64), keyed, totalled, engine.line_of), signs, complete
 
     def _as_written(self, key: Key, values: list[Any]) -> list[Any]:
         """A 32-bit 0.7 comes back from most engines as 0.699999988."""
@@ -143,14 +155,14 @@ def _recode(column: Coded, index: dict[Any, int]) -> Any:
     )
 
 
-def _too_many_cells(cells: Cells) -> DataError:
+def _too_many_cells(cells: Cells) -> TooManyCellsError:
     widest = max(cells.keyed, key=lambda key: len(cells[key].values))
     advice = "It looks like an id, a name or a raw number: use another column, or give it `bins` or a cutoff."
     if not isinstance(widest, Raw):
         advice = "They are text where numbers or dates were expected: check the column."
     elif len(cells[widest].values) <= MAX_VALUES:
         advice = "Use fewer `by` or `within` columns, or split the data."
-    return DataError(
+    return TooManyCellsError(
         f"The count table is past its limit of {MAX_CELLS:,} cells or {MAX_VALUES:,} values in a column. "
-        f"Column {widest.column!r} has at least {len(cells[widest].values):,} different values. {advice}"
+        f"Column {widest.column!r} has the most different values. {advice}"
     )

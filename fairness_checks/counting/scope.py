@@ -3,29 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
-from fairness_checks.counting.cells import Cells, Ints
+import numpy as np
+
+from fairness_checks.counting.cells import Cells, Ints, Mask
+from fairness_checks.counting.classes import classed_values
+from fairness_checks.counting.condition_guards import absent_values, refuse_misfit
 from fairness_checks.counting.engines.base import MATCHED
 from fairness_checks.counting.keys import Key, Latest, Need, Raw
 from fairness_checks.counting.median import median
 from fairness_checks.counting.numbers import unclear_percent
-from fairness_checks.counting.outcomes import (
-    EXCLUDED,
-    MISSING,
-    WITHDRAWN,
-    YES,
-    Test,
-    judged,
-)
-from fairness_checks.counting.people import refuse_repeats
+from fairness_checks.counting.outcomes import EXCLUDED, MISSING, WITHDRAWN, YES, Test, judged
+from fairness_checks.counting.people import refuse_repeats, refuse_unmatched
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.counting.weights import weigh
 from fairness_checks.errors import DataError
 from fairness_checks.policy.conditions import Condition, Filter, Outcome, Stage
 from fairness_checks.policy.definitions import Definitions
-from fairness_checks.result import Accounting, Cutoff
+from fairness_checks.result import Accounting, Cutoff, OutcomeValue
 from fairness_checks.wording import counted
+
+
+@dataclass(frozen=True)
+class Unfiltered:
+    """The cells before `where`: which of them it `kept`, and which it removed only for a `blank`."""
+
+    cells: Cells
+    kept: Mask
+    blank: Mask
 
 
 class Scope:
@@ -38,11 +45,19 @@ class Scope:
         self._tests: dict[Filter, Test] = {}
         self._medians: dict[tuple[str, bool], float] = {}
         self._scoped: dict[Cells, Cells] = {}
+        self._unfiltered: dict[Cells, Unfiltered] = {}
+        self._outcomes: dict[Filter, list[OutcomeValue]] = {}
         self._scope: Accounting | None = None
 
     @property
     def notes(self) -> list[str]:
         return [*self.reader.engine.notes, *self.reader.notes, *sorted(self._notes)]
+
+    @property
+    def outcomes(self) -> list[OutcomeValue]:
+        """The values of the outcomes that were judged, in the policy's order."""
+        conditions = self.definitions.decision, *self.definitions.steps, self.definitions.label
+        return [value for condition in conditions if condition for value in self._outcomes.get(condition, ())]
 
     def note(self, text: str) -> None:
         self._notes[text] = None
@@ -54,13 +69,22 @@ class Scope:
         """The cells of the rows in scope. Never empty."""
         scanned = self._scanner.cells(need | self._scope_need(self._filters))
         if scanned not in self._scoped:
-            self._scoped[scanned], scope = self._narrow(scanned, self._filters)
+            unfiltered, scope = self._narrow(scanned, self._filters)
+            self._scoped[scanned] = unfiltered.cells.where(unfiltered.kept)
+            self._unfiltered[self._scoped[scanned]] = unfiltered
             if self._scope is None:
                 self._scope = scope
                 self._check_people(self._scoped[scanned])
             elif self._scope != scope:
                 raise DataError(f"{self.reader.engine.source} changed while it was being read. Run again.")
         return self._scoped[scanned]
+
+    def unfiltered(self, cells: Cells) -> Unfiltered:
+        """What these cells in scope were taken from."""
+        return self._unfiltered[cells]
+
+    def in_scope(self, cells: Cells) -> bool:
+        return cells in self._unfiltered
 
     def accounting(self, cells: Cells, states: Ints) -> Accounting:
         """Where every row went, given each cell's final state. No row left to judge is an error."""
@@ -107,11 +131,23 @@ class Scope:
         """YES, NO, MISSING or WITHDRAWN for each cell."""
         test = self.test(condition)
         states = test.states(cells)
+        if condition in self._outcomes:
+            return states
         stated = [bound for bound in condition.bounds.values() if bound != "median"]
         self.refuse_unclear_percent(condition.column, stated)
-        for value, hint in test.absent_values(cells).items():
-            self.note(f"No row of column {condition.column!r} is {value!r}.{hint}")
+        refuse_misfit(test, cells, states)
+        for value in absent_values(test, cells):
+            if value not in test.withdrawn:
+                self.note(f"No row of column {condition.column!r} is {value!r}.")
+        # Every scan holds the same rows, so an outcome need be looked at only once.
+        if isinstance(condition, Condition):
+            self._outcomes[condition] = (
+                [] if test.bounds else classed_values(test, cells, self._role(condition))
+            )
         return states
+
+    def is_counted(self, condition: Filter) -> bool:
+        return condition in self._tests
 
     def refuse_unclear_percent(self, column: str, cutoffs: Iterable[float]) -> None:
         """Against a cutoff of 60, a score of 62% read as 0.62 would put everyone on one side."""
@@ -133,28 +169,48 @@ class Scope:
         keys = [self._latest, data.count and Raw(data.count), data.attributes and Raw(MATCHED)]
         return self.condition_need(*filters) | Need(tuple(key for key in keys if isinstance(key, Key)))
 
-    def _narrow(self, cells: Cells, filters: Sequence[Filter]) -> tuple[Cells, Accounting]:
-        data, engine = self.definitions.data, self.reader.engine
-        if data.count:
-            cells = weigh(cells, Raw(data.count), data, engine.delimiter)
-        if not (read := cells.rows()):
-            raise DataError(f"There are no rows in {engine.source}. Check the job that writes it.")
+    def _narrow(self, cells: Cells, filters: Sequence[Filter]) -> tuple[Unfiltered, Accounting]:
+        superseded = 0
         if self._latest:
-            cells = self._keep_latest(cells, self._latest)
-        current = cells.rows()
+            current = self._keep_latest(cells, self._latest)
+            cells, superseded = current, cells.rows() - current.rows()
+        # Which counts must be sound is not known until the filters have been applied.
+        kept, blank = self._filter(self._people(cells, np.zeros(len(cells.counts), dtype=bool)), filters)
+        cells = self._people(cells, kept)
+        if not (rows := cells.rows(kept)):
+            raise DataError(
+                f"There are no rows in {self.reader.engine.source}. Check the job that writes it."
+            )
+        accounting = Accounting(
+            read=cells.rows() + superseded,
+            judged=rows,
+            filtered_out=cells.rows() - rows,
+            superseded=superseded,
+        )
+        somebody = cells.counts > 0
+        return Unfiltered(cells.where(somebody), kept[somebody], blank[somebody]), accounting
+
+    def _people(self, cells: Cells, in_scope: Mask) -> Cells:
+        count = self.definitions.data.count
+        return weigh(cells, self.reader.blank_notation(count), in_scope) if count else cells
+
+    def _filter(self, cells: Cells, filters: Sequence[Filter]) -> tuple[Mask, Mask]:
+        """The cells that meet every filter, and those that would but for a blank."""
+        kept, kept_if_filled = np.ones((2, len(cells.counts)), dtype=bool)
         # Lists go first, so that they can set aside rows whose numbers are text.
         for condition in sorted(filters, key=lambda condition: bool(condition.bounds)):
-            states = self.states(cells, condition)
-            cells = cells.where((states == YES) | ((states == MISSING) & bool(condition.none_of)))
-            if not cells.rows():
+            test = self.test(condition)
+            self.states(cells.where(kept & (cells.counts > 0)), condition)
+            states = test.states(cells)
+            meets = (states == YES) | ((states == MISSING) & bool(condition.none_of and not condition.one_of))
+            kept &= meets
+            kept_if_filled &= meets | test.blank(cells)
+            if cells.rows() and not kept.any():
                 raise DataError(
                     f"No rows are left to judge: the `where` entry on {condition.column!r} filters out the "
-                    f"last of the {counted(read, 'row')}. Check its values against the data."
+                    f"last of the {counted(cells.rows(), 'row')}. Check its values against the data."
                 )
-        kept = cells.rows()
-        return cells, Accounting(
-            read=read, judged=kept, filtered_out=current - kept, superseded=read - current
-        )
+        return kept, kept_if_filled & ~kept
 
     def _keep_latest(self, cells: Cells, latest: Latest) -> Cells:
         is_latest = cells[latest].map(lambda value: -1 if value is None else int(value))
@@ -169,6 +225,7 @@ class Scope:
     def _check_people(self, cells: Cells) -> None:
         data = self.definitions.data
         if data.attributes and (unmatched := cells.rows_by_value(Raw(MATCHED)).get(None)):
+            refuse_unmatched(data.attributes, unmatched, cells.rows())
             self.note(f"No demographics match {counted(unmatched, 'row')}, which count as unknown.")
         if data.id:
             keys = [*self.condition_need(*self._filters).keys, *filter(None, [self._latest])]
@@ -181,7 +238,8 @@ class Scope:
         filters = [other for other in self._filters if not (in_filter and "median" in other.bounds.values())]
 
         def count(need: Need) -> Cells:
-            return self._narrow(self._scanner.cells(need | self._scope_need(filters)), filters)[0]
+            unfiltered, _ = self._narrow(self._scanner.cells(need | self._scope_need(filters)), filters)
+            return unfiltered.cells.where(unfiltered.kept)
 
         if (condition.column, in_filter) not in self._medians:
             if (middle := median(condition.column, self.reader, count)) is None:

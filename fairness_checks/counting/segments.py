@@ -9,9 +9,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairness_checks.counting.cells import Cells, Ints
-from fairness_checks.counting.grouping import UNKNOWN, Grouping, Note, binned, combine, label_source, labelled
+from fairness_checks.counting.grouping import (
+    UNKNOWN,
+    Grouping,
+    Note,
+    binned,
+    combine,
+    label_source,
+    labelled,
+    refuse_text,
+)
 from fairness_checks.counting.keys import Bands, Day, Key
-from fairness_checks.counting.outcomes import refuse_totals
+from fairness_checks.counting.label_guards import refuse_totals
+from fairness_checks.counting.values import values_found
 from fairness_checks.errors import DataError
 from fairness_checks.labels import (
     MISSING_SPELLINGS,
@@ -39,10 +49,15 @@ def split_key(split: Split) -> Key:
     return Day(split.column) if split.every else label_source(split.column, split.bins)
 
 
-def segments(cells: Cells, splits: Sequence[Split], note: Note) -> Segments:
+def segments(cells: Cells, splits: Sequence[Split], parts: Sequence[Grouping]) -> Segments:
+    """`parts` are each split's own labels. Rows with no value are judged too, as a segment of their own."""
     if not splits:
         return Segments([None], np.zeros(len(cells.counts), dtype=np.int64))
-    combinations, codes = combine([_parts(cells, split, note) for split in splits])
+    with_blanks = [
+        Grouping([*part.labels, BLANK_SEGMENT], np.where(part.codes == UNKNOWN, len(part.labels), part.codes))
+        for part in parts
+    ]
+    combinations, codes = combine(with_blanks)
     columns = [split.column for split in splits]
     if len(combinations) > MAX_SEGMENTS:
         raise DataError(
@@ -52,36 +67,45 @@ def segments(cells: Cells, splits: Sequence[Split], note: Note) -> Segments:
     return Segments([dict(zip(columns, labels, strict=True)) for labels in combinations], codes)
 
 
-def _parts(cells: Cells, split: Split, note: Note) -> Grouping:
+def split_labels(cells: Cells, split: Split, note: Note) -> Grouping:
     key = split_key(split)
     if isinstance(key, Bands):
-        parts = binned(cells, key, split.bins)
-    elif split.every:
-        parts = labelled(cells, key, lambda value: _period(value, split), note)
-    else:
-        parts = labelled(cells, key, _label, note)
-        refuse_totals(split.column, (label for label in parts.labels if label.lower() in TOTAL_SPELLINGS))
-    # Rows with no value are judged too, as a segment of their own.
-    return Grouping(
-        [*parts.labels, BLANK_SEGMENT], np.where(parts.codes == UNKNOWN, len(parts.labels), parts.codes)
-    )
+        refuse_text(cells, key)
+        return binned(cells, key, split.bins)
+    if split.every:
+        _refuse_other_dates(cells, key)
+        return labelled(cells, key, lambda value: _period(value, split), note)
+    parts = labelled(cells, key, _label, note)
+    refuse_totals(split.column, (label for label in parts.labels if label_key(label) in TOTAL_SPELLINGS))
+    return parts
 
 
 def _label(value: object) -> str | None:
     text = spelling(value)
-    return None if text.lower() in MISSING_SPELLINGS else text
+    return None if label_key(text) in MISSING_SPELLINGS else text
+
+
+def _day(value: object) -> dt.date | None:
+    try:
+        return dt.date.fromisoformat(str(value).replace("/", "-"))
+    except ValueError:
+        return None
+
+
+def _refuse_other_dates(cells: Cells, key: Key) -> None:
+    unreadable = (
+        cells[key].map(lambda value: not (_day(value) or label_key(value) in NO_OUTCOME_SPELLINGS)) == 1
+    )
+    if unreadable.any():
+        raise DataError(
+            f"Column {key.column!r} holds {values_found(cells, key, unreadable)}, which is not a date that can be "
+            "read only one way. Write dates year first, as 2027-01-31."
+        )
 
 
 def _period(value: object, split: Split) -> str | None:
-    if label_key(value) in NO_OUTCOME_SPELLINGS:
+    if not (day := _day(value)):
         return None
-    try:
-        day = dt.date.fromisoformat(str(value).replace("/", "-"))
-    except ValueError:
-        raise DataError(
-            f"Column {split.column!r} holds {value!r}, which is not a date that can be read only one way. "
-            "Write dates year first, as 2027-01-31."
-        ) from None
     if split.every == "week":
         return f"{day.isocalendar().year}-W{day.isocalendar().week:02}"
     return day.isoformat()[: 7 if split.every == "month" else 10]

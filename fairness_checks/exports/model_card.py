@@ -51,7 +51,7 @@ def _check(check: CheckResult) -> Iterator[str]:
         yield markdown_table(
             [column.heading for column in check.columns],
             [
-                [figure_text(row.get(column.key), column, check.threshold) for column in check.columns]
+                [figure_text(row.get(column.key), column, check.min_ratio) for column in check.columns]
                 for row in table.groups
             ],
         )

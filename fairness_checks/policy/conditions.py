@@ -157,6 +157,7 @@ class Ladder(Section):
                 name=self.order[step][0],
                 column=self.column,
                 one_of=tuple(value for later in self.order[step:] for value in later),
+                none_of=tuple(value for earlier in self.order[:step] for value in earlier),
                 withdrawn=self.withdrawn,
                 missing=self.missing,
             )

@@ -5,14 +5,16 @@ from __future__ import annotations
 import heapq
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from itertools import groupby
 
 from fairness_checks.reports.cells import cell_text
 from fairness_checks.result import SEVERITY, CheckResult, Finding, Result, Table
 from fairness_checks.wording import counted
 
 MOST_TABLES, MOST_FINDINGS, MOST_LINES = 8, 8, 25
+_MOST_NAMED = 12
 
 # Control characters could redraw a terminal, and are not allowed in XML.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\ud800-\udfff\ufffe\uffff]")
@@ -53,7 +55,7 @@ def grid(check: CheckResult, table: Table) -> tuple[list[str], list[list[str]], 
         MOST_LINES, range(len(rows)), key=lambda at: not (rows[at]["group"] in named or rows[at]["unknown"])
     )
     lines = [
-        [cell_text(rows[at].get(column.key), column, check.threshold) for column in check.columns]
+        [cell_text(rows[at].get(column.key), column, check.min_ratio) for column in check.columns]
         for at in sorted(kept)
     ]
     for at, line in zip(sorted(kept), lines, strict=True):
@@ -86,7 +88,36 @@ def remarks(result: Result) -> list[str]:
         for use in result.waivers
     ]
     notes = dict.fromkeys([*result.notes, *(note for check in result.checks for note in check.notes)])
-    return [*cutoffs, *waivers, *notes]
+    return [*cutoffs, *outcome_sentences(result), *filter_sentences(result), *waivers, *notes]
+
+
+def outcome_sentences(result: Result) -> list[str]:
+    """How each value of each outcome was classed."""
+    sentences = []
+    for (role, column), values in groupby(result.outcomes, key=lambda value: (value.of, value.column)):
+        classes = [
+            f"{classed.replace('favor', 'favour')} {_joined(f'{each.value} ({each.rows:,})' for each in alike)}"
+            for classed, alike in groupby(values, key=lambda value: value.classed)
+        ]
+        sentences.append(f"Values for {role}, in {column}: {'; '.join(classes)}.")
+    return sentences
+
+
+def filter_sentences(result: Result) -> list[str]:
+    """What `where` removed from each group, the largest share first."""
+    sentences = []
+    for attribute, groups in groupby(result.filtered, key=lambda group: group.attribute):
+        ranked = sorted(groups, key=lambda group: -group.rows / group.total)
+        if ranked[0].rows:
+            losses = _joined(f"{group.group} {group.rows:,} of {group.total:,}" for group in ranked)
+            sentences.append(f"Filtered out, by {attribute}: {losses}.")
+    return sentences
+
+
+def _joined(texts: Iterable[str]) -> str:
+    every = list(texts)
+    rest = len(every) - _MOST_NAMED
+    return ", ".join(every[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def _left_out(hidden: Sequence[Table] | Sequence[Finding], noun: str) -> str:

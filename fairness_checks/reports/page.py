@@ -12,7 +12,7 @@ from typing import NamedTuple
 import yaml
 
 from fairness_checks.reports import sentences
-from fairness_checks.reports.digest import worst_first
+from fairness_checks.reports.digest import filter_sentences, outcome_sentences, worst_first
 from fairness_checks.reports.grids import Grid, funnel_grid, funnels, heat_map
 from fairness_checks.reports.selection import keep, left_out, urgency
 from fairness_checks.reports.table_view import Said, TableView, by_group, say
@@ -58,6 +58,7 @@ class RunView:
         self.reasons = self._reasons()
         self.flagged = sum(1 for _ in result.findings(result.status))
         self.set_aside = _set_aside(result)
+        self.outcomes, self.filtered = outcome_sentences(result), filter_sentences(result)
         self.column_keys = {column.key for check in result.checks for column in check.columns}
 
     @cached_property

@@ -25,6 +25,9 @@ _STEPS = {
     "too_large": _UNKNOWN,
     "skewed": "Find out why people of unknown group were selected at a different rate.",
     "below_min_count": _SMALL,
+    "too_few_rows": "Check that no `count` column was forgotten, or pool more batches.",
+    "uneven_loss": "Find out why one group lost more rows than the others, and whether they were rejections.",
+    "extreme_value": "Correct the extreme values, then find what drives the gap that they hid.",
     "too_few_groups": "Check that no group was lost upstream.",
     "inconclusive": "Pool more batches, or watch the next ones, to settle what could be chance.",
 }
@@ -118,10 +121,11 @@ def table_sentence(check: CheckResult, table: Table) -> str:
     if column is None or not charted:
         return f"{counted(len(known), 'known group')}." if known else ""
     low, high = (pick(charted, key=lambda row: row[column.key]) for pick in (min, max))
-    least, most = (cell_text(row[column.key], column, check.threshold) for row in (low, high))
+    least, most = (cell_text(row[column.key], column, check.min_ratio) for row in (low, high))
     if column.key == "ratio" and table.reference and low["ratio"] < 1:
         versus = "the overall rate" if table.reference == "overall" else table.reference
-        return f"{low['group']} has the lowest ratio: {least} against {versus}."
+        within = f" within {', '.join(table.details['within'])}" if table.details.get("within") else ""
+        return f"{low['group']} has the lowest ratio{within}: {least} against {versus}."
     if least == most:
         return f"{column.heading}: {least} for {low['group'] if len(charted) == 1 else 'every group'}."
     return f"{column.heading}: lowest {least} for {low['group']}, highest {most} for {high['group']}."
@@ -142,14 +146,14 @@ def bucket_facts(check: CheckResult, table: Table) -> Iterator[Fact]:
     if not bounds:
         return
     ratio, group = min(bounds)
-    yield Fact("Worst case", ratio_text(ratio, check.threshold), f"for {group}")
+    yield Fact("Worst case", ratio_text(ratio, check.min_ratio), f"for {group}")
     tips = [(row["tipping_point"], row["group"]) for row in known if row["tipping_point"] is not None]
     rows, group = min(tips, default=(None, None))
     if rows is None:
-        yield Fact("Tipping point", "None", f"no group could fall below {check.threshold:g}")
+        yield Fact("Tipping point", "None", f"no group could fall below {check.min_ratio:g}")
     else:
         effect = f"could take {group}" if rows else f"{group} is already"
-        yield Fact("Tipping point", counted(rows, "row"), f"{effect} below {check.threshold:g}")
+        yield Fact("Tipping point", counted(rows, "row"), f"{effect} below {check.min_ratio:g}")
 
 
 def _percent(share: float | None) -> str:

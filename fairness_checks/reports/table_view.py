@@ -82,7 +82,7 @@ class TableView:
                 row["group"],
                 statuses.get(row["group"], "pass"),
                 self._role(row),
-                [cell_text(row.get(column.key), column, check.threshold) for column in self.columns],
+                [cell_text(row.get(column.key), column, check.min_ratio) for column in self.columns],
                 self.plot.mark(row) if self.plot else None,
             )
             for row in rows

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +13,10 @@ from fairness_checks.counting.keys import Need, Raw
 from fairness_checks.counting.reader import Reader
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.counting.sources import Opener
+from fairness_checks.counting.values import personal
 from fairness_checks.errors import DataError
 from fairness_checks.labels import NO_OUTCOME_SPELLINGS, TRUTH, label_key, spelling
-from fairness_checks.no_answers import is_unknown
+from fairness_checks.no_answers import is_doubtful, is_unknown
 from fairness_checks.policy.problems import policy_error
 from fairness_checks.policy.source import Source
 
@@ -67,7 +68,21 @@ class Profile:
 
     @property
     def unknown(self) -> list[str]:
-        return [label for label in self.labels if is_unknown(label_key(label))]
+        keys = set(map(label_key, self.labels))
+        return [label for label in self.labels if is_unknown(label_key(label), keys)]
+
+    @property
+    def doubtful(self) -> list[str]:
+        """Labels that stop a run until the policy says whether they are groups."""
+        keys, unknown = set(map(label_key, self.labels)), self.unknown
+        return [
+            label for label in self.labels if label not in unknown and is_doubtful(label_key(label), keys)
+        ]
+
+    def shown(self, labels: Iterable[str]) -> list[str]:
+        """Those of the labels that could not be a person's."""
+        hidden = personal(self.labels)
+        return [label for label in labels if label not in hidden]
 
     @property
     def is_yes_no(self) -> bool:

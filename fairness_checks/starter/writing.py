@@ -6,14 +6,12 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
-from fairness_checks.labels import AMBIGUOUS_SPELLINGS, label_key
 from fairness_checks.reports.digest import printable
 from fairness_checks.secrets import HIDDEN, redact
 from fairness_checks.starter.proposal import Profile, Proposal
 from fairness_checks.wording import listed
 
 _MOST_LABELS_SHOWN = 12
-_MAYBE_UNKNOWN = re.compile(r"declin|prefer|refus|disclos|unknown|wish|rather not|^u$|^unk$|^x$|^-?9+$")
 
 
 def starter_policy(proposal: Proposal, location: str, options: Mapping[str, str]) -> tuple[str, list[str]]:
@@ -50,17 +48,14 @@ def _groups(proposal: Proposal, decide: list[str]) -> Iterator[str]:
         yield f"    column: {_scalar(profile.column)}"
         if not profile.labels:
             yield '    bins: [40]  # "under 40" and "40 and over"'
-        if profile.unknown:
-            yield f"    # Already counted as unknown: {listed(label or '(blank)' for label in profile.unknown)}"
-        doubtful = [
-            label
-            for label in profile.labels
-            if label not in profile.unknown
-            and (label_key(label) in AMBIGUOUS_SPELLINGS or _MAYBE_UNKNOWN.search(label_key(label)))
-        ]
-        if doubtful:
-            yield f"    # unknown: [{', '.join(map(_scalar, doubtful))}]  # CHECK: uncomment if these mean no answer"
-            decide.append(f"Check whether {listed(doubtful)} in {profile.column!r} means no answer.")
+        if unknown := profile.shown(profile.unknown):
+            yield f"    # Already counted as unknown: {listed(label or '(blank)' for label in unknown)}"
+        if doubtful := profile.shown(profile.doubtful):
+            yield (
+                f"    # unknown: [{', '.join(map(_scalar, doubtful))}]  # TO DO: uncomment if these mean no answer, "
+                "or keep them as groups with `labels`"
+            )
+            decide.append(f"Say whether {listed(doubtful)} in {profile.column!r} means no answer.")
     if {"sex", "race"} <= proposal.groups.keys():
         yield "  sex_by_race: [sex, race]"
 
@@ -109,8 +104,9 @@ def _checks(proposal: Proposal) -> Iterator[str]:
 
 
 def _found(profile: Profile) -> str:
-    labels = [f"{label or '(blank)'} ({rows:,})" for label, rows in profile.labels.items()]
-    return ", ".join(labels[:_MOST_LABELS_SHOWN]) + (", ..." if len(labels) > _MOST_LABELS_SHOWN else "")
+    shown = profile.shown(profile.labels)[:_MOST_LABELS_SHOWN]
+    labels = [f"{label or '(blank)'} ({profile.labels[label]:,})" for label in shown]
+    return ", ".join([*labels, *["..."] * (len(profile.labels) > len(shown))])
 
 
 def _scalar(text: str) -> str:

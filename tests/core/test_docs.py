@@ -6,7 +6,7 @@ import pytest
 
 from fairness_checks import load_policy
 from fairness_checks.checks import check_types
-from fairness_checks.labels import UNKNOWN_SPELLINGS
+from fairness_checks.no_answers import UNKNOWN_SPELLINGS
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

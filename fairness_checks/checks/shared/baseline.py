@@ -50,7 +50,7 @@ class Baseline:
         columns = [split.column for split in splits]
         for check in filter(self._counts_decisions, self.result.checks):
             by, within = (check.settings.get(key, []) for key in ("by", "within"))
-            tables = [table for table in check.tables if table.attribute == attribute]
+            tables = [table for table in check.counted_tables if table.attribute == attribute]
             if not tables:
                 continue
             if all(split in by for split in wanted):

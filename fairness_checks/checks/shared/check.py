@@ -34,6 +34,8 @@ class Judgement:
 
 class Check(Section):
     type: ClassVar[str]
+    # Whether its accounting is that of the policy's decision, with nothing more set aside.
+    judges_decision: ClassVar[bool] = False
 
     name: Name | None = None
     groups: Annotated[tuple[Name, ...], Field(min_length=1), BeforeValidator(as_list)] | None = None

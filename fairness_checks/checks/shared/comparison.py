@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ P_VALUE = Column("p_value", "p", "p")
 DEVIATIONS = Column("standard_deviations", "Std. dev.", "number")
 SHORTFALL = Column("shortfall", "Shortfall", "count")
 COLUMNS = (GROUP, TOTAL, SELECTED, RATE, RATIO, INTERVAL, P_VALUE, DEVIATIONS, SHORTFALL)
+_EVERYONE = "everyone in a known group was selected"
+_IF_EXPECTED = "if that is expected, give the check `allow_all_selected: true`"
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Comparison:
     def __init__(self, tally: Tally, reference: str | Mapping[str, str], rule: Rule, part: float = 1) -> None:
         self.tally = tally
         self.rule = rule
+        self.part = part
         self.references = choose_references(tally, reference)
         self.pairing = Pairing(tally, self.references, rule.alpha * part)
         self.pair_findings = PairFindings(tally, self.references, self.pairing, rule)
@@ -66,10 +69,7 @@ class Comparison:
     def findings(self) -> Located:
         """Each finding with its table."""
         tally, references, judgeable = self.tally, self.references, self.pairing.judgeable
-        any_judged = bool(judgeable.any())
-        for table in np.flatnonzero(~judgeable).tolist():
-            if reason := self._reasons[table] if table in self._reasons else self._why_unjudged(table):
-                yield table, tally.heads[table].no_evidence(reason, any_judged)
+        yield from self.absent_evidence()
         yield from self.pair_findings
         yield from Buckets(tally).findings("warn")
         unselected = judgeable & ~references.overall & (np.append(tally.selected, 1)[references.line] == 0)
@@ -79,6 +79,22 @@ class Comparison:
                 f"{references.label(tally, table)}, was selected, so there are no ratios"
             )
             yield table, Finding(code="reference_unselected", status="warn", message=message)
+
+    def absent_evidence(self) -> Located:
+        tally, judgeable = self.tally, self.pairing.judgeable
+        everyone = (
+            judgeable & (tally.known_selected == tally.known_total) & (not self.rule.allow_all_selected)
+        )
+        any_judged = bool((judgeable & ~everyone).any())
+        for table in np.flatnonzero(~judgeable).tolist():
+            if reason := self._reasons[table] if table in self._reasons else self._why_unjudged(table):
+                yield table, tally.heads[table].no_evidence(reason, any_judged)
+        for table in np.flatnonzero(everyone).tolist():
+            finding = tally.heads[table].no_evidence(_EVERYONE, any_judged)
+            if finding.status == "fail":
+                yield table, replace(finding, message=f"{finding.message} ({_IF_EXPECTED})")
+            else:
+                yield table, replace(finding, code="all_selected", status="pass")
 
     def figures(self) -> dict[str, Figures]:
         """Each line against its reference."""
@@ -130,6 +146,9 @@ class Comparison:
             )
             for table, head in enumerate(tally.heads)
         ]
+
+    def compared(self) -> Compared:
+        return Compared(self.tables(self.findings(), self.figures() | self.shortfalls()))
 
     def _why_unjudged(self, table: int) -> str:
         tally = self.tally

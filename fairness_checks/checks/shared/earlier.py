@@ -7,14 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairness_checks.checks.shared.tally import Head, Tally
+from fairness_checks.checks.shared.tally import Head, TableKey, Tally, table_key
 from fairness_checks.errors import ReportError
 from fairness_checks.labels import label_key
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.result import CheckResult, Result
-
-# Attribute, stage and segment: the same in two runs that spell a label differently.
-TableKey = tuple[str, str | None, frozenset[tuple[str, str]]]
 
 
 class Count(NamedTuple):
@@ -28,14 +25,6 @@ class Count(NamedTuple):
     @property
     def key(self) -> tuple[TableKey, str | None]:
         return table_key(self.head), self.group and label_key(self.group)
-
-
-def table_key(head: Head) -> TableKey:
-    return head.attribute, head.stage, segment_key(head.segment)
-
-
-def segment_key(segment: Mapping[str, str] | None) -> frozenset[tuple[str, str]]:
-    return frozenset((column, label_key(label)) for column, label in (segment or {}).items())
 
 
 def tally_counts(tally: Tally) -> Iterator[Count]:
@@ -74,7 +63,7 @@ def align(own: Tally, earlier: Iterable[Count]) -> tuple[Tally, Tally]:
 
 def stored_counts(check: CheckResult) -> Iterator[Count]:
     """The run's own rows, without any that a window added to them."""
-    for table in check.tables:
+    for table in check.counted_tables:
         head = Head(table.attribute, table.stage, table.segment)
         for row in table.groups:
             selected, total = (row.get(f"batch_{key}", row.get(key)) for key in ("selected", "total"))
@@ -85,7 +74,7 @@ def stored_counts(check: CheckResult) -> Iterator[Count]:
 
 def stored_strata(check: CheckResult) -> Iterator[Count]:
     """The known groups' counts by stratum, where a check with `within` listed them."""
-    for table in check.tables:
+    for table in check.counted_tables:
         try:
             for row in table.details.get("strata") or ():
                 head = Head(table.attribute, table.stage, {**(table.segment or {}), **row["stratum"]})

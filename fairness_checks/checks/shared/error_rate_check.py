@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
+from fairness_checks.checks.shared.attrition import uneven_losses
 from fairness_checks.checks.shared.check import Judgement
 from fairness_checks.checks.shared.comparison import INTERVAL, P_VALUE, RATIO, Comparison, lowest_ratio
 from fairness_checks.checks.shared.confusion import Confusion, Matrix, Metric
@@ -20,7 +21,7 @@ from fairness_checks.checks.shared.pair_findings import RATE_NAMES, Located
 from fairness_checks.checks.shared.pairwise_check import PairwiseCheck
 from fairness_checks.checks.shared.references import LARGE_GROUP, NO_LINE
 from fairness_checks.checks.shared.rule import Evidence, Rule
-from fairness_checks.checks.shared.tally import decisions
+from fairness_checks.checks.shared.tally import Outcome, decisions, with_findings
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.keys import Need
 from fairness_checks.counting.outcomes import NO, YES, judged, settle_missing
@@ -84,7 +85,20 @@ class ErrorRateCheck(PairwiseCheck):
         return batch.decision_need() | batch.condition_need(batch.definitions.label)
 
     def judge(self, batch: Batch) -> Judgement:
-        confusion, accounting, unlabelled = self._count(batch)
+        outcomes, accounting = decisions(self, batch)
+
+        def judge(others: Sequence[Outcome]) -> Sequence[Table]:
+            return self._judge(batch, others, accounting).tables
+
+        judgement = self._judge(batch, outcomes, accounting)
+        losses = uneven_losses(batch, outcomes, self.by, self.alpha, judge)
+        return replace(judgement, tables=with_findings(judgement.tables, losses))
+
+    def _judge(self, batch: Batch, outcomes: Sequence[Outcome], accounting: Accounting) -> Judgement:
+        confusion, unlabelled = self._count(batch, outcomes)
+        accounting = replace(
+            accounting, judged=accounting.judged - unlabelled, excluded=accounting.excluded + unlabelled
+        )
         has_rate = confusion.everyone.total > 0
         comparison = Comparison(confusion.everyone.where(has_rate), self.reference, self._rule())
         _set_aside_empty_comparisons(comparison, confusion)
@@ -111,10 +125,9 @@ class ErrorRateCheck(PairwiseCheck):
             return ErrorRatioRule(self.min_ratio or _MIN_RATIO, self.alpha, self.evidence)
         return DifferenceRule(_MIN_RATIO, self.alpha, self.evidence, max_difference=self.max_difference)
 
-    def _count(self, batch: Batch) -> tuple[Confusion, Accounting, int]:
+    def _count(self, batch: Batch, outcomes: Sequence[Outcome]) -> tuple[Confusion, int]:
         label, parts = batch.definitions.label, []
         assert label
-        outcomes, accounting = decisions(self, batch)
         for outcome in outcomes:
             cells, decided = outcome.cells, judged(outcome.states)
             labels = settle_missing(batch.states(cells, label), decided, label, cells, "The label")
@@ -123,10 +136,7 @@ class ErrorRateCheck(PairwiseCheck):
                 batch, outcome, labels, self.by, YES if self.positive == "favorable" else NO
             )
             parts += [(confusion, metric) for metric in self.metrics]
-        accounting = replace(
-            accounting, judged=accounting.judged - unlabelled, excluded=accounting.excluded + unlabelled
-        )
-        return Confusion.join(parts), accounting, unlabelled
+        return Confusion.join(parts), unlabelled
 
     def _absent_labels(self, confusion: Confusion, comparison: Comparison) -> Located:
         """Groups with no rate, and groups whose rate rests on the few rows that have a label."""

@@ -18,8 +18,8 @@ from fairness_checks.checks.shared.lines import divide
 from fairness_checks.counting.amounts import LARGEST, amount_need, extremes, has_value, truth_values
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Cells, Floats, Ints, Mask
-from fairness_checks.counting.keys import Need, Sum
-from fairness_checks.counting.outcomes import EXCLUDED, YES
+from fairness_checks.counting.keys import Bands, Need, Sum
+from fairness_checks.counting.outcomes import EXCLUDED, YES, range_cuts
 from fairness_checks.errors import DataError
 from fairness_checks.wording import listed
 
@@ -36,15 +36,20 @@ _ROWS_TO_SHOW_A_SPREAD = 10
 
 @dataclass(frozen=True)
 class Moments:
-    """By line: each column's mean, and sums of products of the deviations from those means."""
+    """By line: each column's mean and extremes, and sums of products of the deviations from those means."""
 
     means: Floats
+    least: Floats
+    greatest: Floats
     central: Central
 
 
 @dataclass(frozen=True)
 class Summation:
-    """The sums behind the `highest` powers of `columns` and all lower ones, for the check's groups."""
+    """The sums behind the `highest` powers of `columns` and all lower ones, for the check's groups.
+
+    Rows whose number in the first column is outside `limits` are left out.
+    """
 
     check: Check
     batch: Batch
@@ -52,6 +57,7 @@ class Summation:
     highest: tuple[Powers, ...]
     yes_no: bool = False
     metric: str | None = None
+    limits: tuple[float, float] | None = None
 
     @property
     def need(self) -> Need:
@@ -93,13 +99,16 @@ class Summation:
 
     def _need(self, shifts: Sequence[float]) -> Need:
         sums = tuple(self._sum(powers, shifts) for powers in self._powers if any(powers))
-        return reduce(or_, map(amount_need, self.columns), groups_need(self.check, self.batch)) | Need(
-            (), sums
-        )
+        bands = (Bands(self.columns[0], range_cuts(self.limits)),) if self.limits else ()
+        columns = map(amount_need, self.columns)
+        return reduce(or_, columns, groups_need(self.check, self.batch)) | Need(bands, sums)
 
     def _attempt(self, shifts: Sequence[float]) -> tuple[Layout, Moments, Mask]:
         cells = self.batch.cells(self._need(shifts))
         states = np.where(self.complete(cells), YES, EXCLUDED)
+        if self.limits:
+            bands = cells[Bands(self.columns[0], range_cuts(self.limits))]
+            states[bands.map(lambda band: band in (0, 2)) == 1] = EXCLUDED
         layout = Layout(self.check, self.batch, cells, states, self.metric)
         truths = [truth_values(cells, column, yes_no=self.yes_no) for column in self.columns]
         raw = {powers: layout.add(self._by_cell(cells, powers, shifts, truths)) for powers in self._powers}
@@ -108,17 +117,18 @@ class Summation:
         central = {powers: _centred(raw, powers, offsets) for powers in self._powers}
         means, vague = offsets + np.array(shifts)[:, None], np.zeros(len(layout.total), dtype=bool)
         order = max(map(sum, self.highest))
+        least, greatest = np.empty((2, *means.shape))
         for at, (column, truth) in enumerate(zip(self.columns, truths, strict=True)):
             lows, highs = (np.fmin(cells.totals[total], truth) for total in extremes(column))
-            least = layout.least(lows)
-            constant = least == -layout.least(-highs)
-            means[at, constant] = least[constant]
+            least[at], greatest[at] = layout.least(lows), -layout.least(-highs)
+            constant = least[at] == greatest[at]
+            means[at, constant] = least[at, constant]
             for powers, sums in central.items():
                 sums[constant & bool(powers[at])] = 0.0
             square = tuple(2 * power for power in units[at])
             floor = np.where(constant, 0.0, raw[square]) / 10 ** (2 * _DIGITS_LOST / order)
             vague |= _too_vague(central[square], floor, layout.total, layout.table)
-        return layout, Moments(means, central), vague
+        return layout, Moments(means, least, greatest, central), vague
 
     def _by_cell(
         self, cells: Cells, powers: Powers, shifts: Sequence[float], truths: Sequence[Floats]

@@ -3,28 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Self
+from dataclasses import replace
+from itertools import chain
+from typing import TYPE_CHECKING, Self
 
 from pydantic import model_validator
 
-from fairness_checks.checks.shared.attrition import uneven_losses
+from fairness_checks.checks.shared.attrition import uneven_filters, uneven_losses
 from fairness_checks.checks.shared.check import Judgement
 from fairness_checks.checks.shared.comparison import Compared, Comparison, lowest_ratio
 from fairness_checks.checks.shared.lookback import Window
 from fairness_checks.checks.shared.pairwise_check import PairwiseCheck
+from fairness_checks.checks.shared.references import LARGE_GROUP
 from fairness_checks.checks.shared.rule import Evidence, Rule
-from fairness_checks.checks.shared.tally import Outcome, tally_outcomes
+from fairness_checks.checks.shared.tally import Head, Outcome, Tally, tally_outcomes, with_findings
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.keys import Need
 from fairness_checks.policy.base import Many, MisplacedError, Ratio
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.groups import Split
-from fairness_checks.result import Accounting, Chart
-from fairness_checks.wording import counted, ratio_text
+from fairness_checks.result import Accounting, Chart, Finding, Table
+from fairness_checks.wording import END_TO_END, counted, ratio_text
+
+if TYPE_CHECKING:
+    from fairness_checks.checks.shared.history import History
 
 
 class RatioCheck(PairwiseCheck):
     takes_overall = True
+    judges_decision = True
 
     min_ratio: Ratio = 0.8
     evidence: Evidence = "significant"
@@ -48,12 +55,35 @@ class RatioCheck(PairwiseCheck):
     def need(self, batch: Batch, attribute: str) -> Need:
         return super().need(batch, attribute) | batch.split_need(self.within)
 
+    @property
+    def rule(self) -> Rule:
+        return Rule(self.min_ratio, self.alpha, self.evidence, self.allow_all_selected)
+
+    def comparison(self, tally: Tally, rule: Rule, part: float = 1) -> Comparison:
+        """Of the check's own tables. Segments leave half of alpha to the tables that judge them together."""
+        return Comparison(tally, self.reference, rule, part / 2 if self.by else part)
+
     def compare(self, batch: Batch, outcomes: Sequence[Outcome], accounting: Accounting) -> Judgement:
-        compared = self._compare(batch, outcomes)
-        tables, observed = compared.tables, lowest_ratio(compared.tables)
-        everyone = all(row["selected"] == row["total"] for table in tables for row in table.groups)
+        tally, history = tally_outcomes(batch, outcomes, self.by), None
+        if self.window:
+            from fairness_checks.checks.shared.history import recall
+
+            history = recall(self, self.window, batch, tally)
+
+        def judge(others: Sequence[Outcome]) -> Sequence[Table]:
+            return self._compare(batch, others, tally_outcomes(batch, others, self.by), history).tables
+
+        def judge_pooled(others: Sequence[Outcome]) -> Sequence[Table]:
+            return Comparison(tally_outcomes(batch, others, ()), self.reference, self.rule).compared().tables
+
+        compared = self._compare(batch, outcomes, tally, history)
+        losses = chain(
+            uneven_losses(batch, outcomes, self.by, self.alpha, judge),
+            uneven_filters(batch, outcomes, self.alpha, judge_pooled),
+        )
+        tables, observed = with_findings(compared.tables, losses), lowest_ratio(compared.tables)
         return Judgement(
-            tables=tables,
+            tables=with_findings(tables, _too_few_rows(tables)),
             summary=f"No ratio is below {self.min_ratio:g} in {counted(len(tables), 'table')}"
             f"{compared.scope}; the lowest is {ratio_text(observed or 0, self.min_ratio)}",
             accounting=accounting,
@@ -63,24 +93,65 @@ class RatioCheck(PairwiseCheck):
             ),
             observed=observed,
             threshold=self.min_ratio,
-            notes=[
-                *compared.notes,
-                *uneven_losses(batch, outcomes),
-                *["Everyone was selected. If that is not so, check the decision's cutoff."] * everyone,
-            ],
+            notes=compared.notes,
         )
 
-    def _compare(self, batch: Batch, outcomes: Sequence[Outcome]) -> Compared:
-        tally = tally_outcomes(batch, outcomes, self.by)
-        plain = Comparison(tally, self.reference, Rule(self.min_ratio, self.alpha, self.evidence))
+    def _compare(
+        self, batch: Batch, outcomes: Sequence[Outcome], tally: Tally, history: History | None
+    ) -> Compared:
         if self.within:
-            from fairness_checks.checks.shared.strata import Strata
+            from fairness_checks.checks.shared.strata import stratify
             from fairness_checks.checks.shared.within import Within
 
-            return Within(plain, self.reference, Strata(batch, outcomes, tally, self.by, self.within)).judge()
-        if self.window:
-            from fairness_checks.checks.shared.history import recall
+            strata = stratify(batch, outcomes, tally, self.by, self.within)
+            compared = Within(self.comparison(tally, self.rule), self.reference, strata).judge()
+        elif history:
             from fairness_checks.checks.shared.window import over_window
 
-            return over_window(plain, self.reference, recall(self, self.window, batch, tally))
-        return Compared(plain.tables(plain.findings(), plain.figures() | plain.shortfalls()))
+            compared = over_window(tally, self.rule, self.comparison, history)
+        else:
+            compared = self.comparison(tally, self.rule).compared()
+        if not self.by:
+            return compared
+        within = [split.column for split in dict.fromkeys(self.by + self.within)]
+        together = self._together(batch, outcomes, tally, history)
+        marked = [replace(table, details=table.details | {"within": within}) for table in together]
+        return replace(compared, tables=[*compared.tables, *marked])
+
+    def _together(
+        self, batch: Batch, outcomes: Sequence[Outcome], tally: Tally, history: History | None
+    ) -> Sequence[Table]:
+        from fairness_checks.checks.shared.strata import segments_as_strata, stratify
+        from fairness_checks.checks.shared.stratified import Together
+
+        def together(segments: Tally, rule: Rule, part: float) -> Together:
+            return Together(segments_as_strata(segments), self.reference, rule, part / 2)
+
+        if self.within:
+            from fairness_checks.checks.shared.within import like_for_like_figures
+
+            whole, splits = tally_outcomes(batch, outcomes, ()), tuple(dict.fromkeys(self.by + self.within))
+            comparison = Together(
+                stratify(batch, outcomes, whole, (), splits), self.reference, self.rule, 1 / 2
+            )
+            figures = like_for_like_figures(comparison, Comparison(whole, self.reference, self.rule))
+            return comparison.tables(comparison.findings(), figures)
+        if history:
+            from fairness_checks.checks.shared.window import over_window
+
+            return over_window(tally, self.rule, together, history).tables
+        return together(tally, self.rule, 1).compared().tables
+
+
+def _too_few_rows(tables: Sequence[Table]) -> Iterator[tuple[Head, Finding]]:
+    """A pass among a handful of people shows nothing. A table's totals include the runs that it pools."""
+    for table in reversed(tables):
+        large = sum(row["total"] >= LARGE_GROUP for row in table.groups if not row["unknown"])
+        if large >= 2 or table.status == "fail":
+            return
+    whole = next(table for table in tables if not table.segment and table.stage in (None, END_TO_END))
+    message = (
+        f"{whole.title}: too few rows to judge, as no table has two groups of {LARGE_GROUP} (if a row stands for "
+        "several people, name that column as `count` under `data`)"
+    )
+    yield Head(whole.attribute, whole.stage), Finding(code="too_few_rows", status="warn", message=message)

@@ -27,6 +27,7 @@ class Rule:
     min_ratio: float
     alpha: float
     evidence: Evidence = "significant"
+    allow_all_selected: bool = True
 
     failure_code: ClassVar[str] = "below_threshold"
     # Whether a group that is ahead of the reference counts as much as one that is behind it.

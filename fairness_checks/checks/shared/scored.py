@@ -12,11 +12,14 @@ from fairness_checks.checks.shared.check import Check
 from fairness_checks.counting.amounts import amount_need, has_value, span
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Cells, Ints
+from fairness_checks.counting.columns import header_key
+from fairness_checks.counting.condition_guards import refuse_outside
 from fairness_checks.counting.keys import Bands, Cut, Need
-from fairness_checks.counting.outcomes import EXCLUDED, YES
+from fairness_checks.counting.outcomes import EXCLUDED, YES, range_cuts
 from fairness_checks.counting.scale import Scale, Steps, count_scale, steps_over
 from fairness_checks.errors import DataError
 from fairness_checks.policy.base import MisplacedError, Name
+from fairness_checks.policy.conditions import Range
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.wording import counted
 
@@ -29,6 +32,7 @@ class ScoreCheck(Check):
 
     score: Name | None = None
     missing: Literal["error", "exclude"] | None = None
+    range: Range | None = None
 
     def score_column(self, definitions: Definitions) -> str:
         decision = definitions.decision
@@ -51,6 +55,7 @@ class ScoreCheck(Check):
         """YES for cells with a score, and EXCLUDED for the rest where the policy allows for them."""
         column, decision = self.score_column(batch.definitions), batch.definitions.decision
         present = has_value(cells, column)
+        self._refuse_outside_range(batch, cells, column)
         inherited = decision.missing if decision and decision.column == column else "error"
         if (self.missing or inherited) == "error" and not present.all():
             raise DataError(
@@ -58,6 +63,18 @@ class ScoreCheck(Check):
                 f"{counted(cells.rows(~present), 'row')}. Fill them in, or add `missing: exclude` to {self.type}."
             )
         return np.where(present, YES, EXCLUDED)
+
+    def _refuse_outside_range(self, batch: Batch, cells: Cells, column: str) -> None:
+        policy = batch.definitions
+        conditions = filter(None, (policy.decision, *policy.steps))
+        inherited = (each.range for each in conditions if header_key(each.column) == header_key(column))
+        ends, found = self.range or next(filter(None, inherited), None), span(cells, column)
+        if not (ends and found) or ends[0] <= found[0] <= found[1] <= ends[1]:
+            return
+        # The engine has the last word, as it compares a 32-bit score at its own precision.
+        bands = Bands(column, range_cuts(ends))
+        rows = batch.cells(Need((bands,))).rows_by_value(bands)
+        refuse_outside(column, ends, rows.get(0, 0) + rows.get(2, 0))
 
 
 @dataclass(frozen=True)

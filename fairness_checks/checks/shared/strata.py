@@ -11,14 +11,16 @@ import numpy as np
 
 from fairness_checks.checks.shared.pairs import Pairs
 from fairness_checks.checks.shared.references import NO_LINE
-from fairness_checks.checks.shared.tally import Outcome, Tally
+from fairness_checks.checks.shared.tally import Head, Outcome, Tally
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Floats, Ints, add_up, distinct
-from fairness_checks.counting.grouping import UNKNOWN
+from fairness_checks.counting.grouping import UNKNOWN, natural_order
 from fairness_checks.counting.outcomes import YES, judged
 from fairness_checks.counting.segments import BLANK_SEGMENT
 from fairness_checks.errors import DataError
+from fairness_checks.labels import label_key
 from fairness_checks.policy.groups import Split
+from fairness_checks.privacy import is_identifier
 from fairness_checks.stats.stratified import Layers, Sums, mantel_haenszel
 
 MAX_PAIRS = 3_000_000
@@ -33,19 +35,15 @@ class Strata:
 
     def __init__(
         self,
-        batch: Batch,
-        outcomes: Sequence[Outcome],
         tally: Tally,
-        by: tuple[Split, ...],
-        within: tuple[Split, ...],
+        names: Sequence[dict[str, str]],
+        line: Ints,
+        stratum: Ints,
+        selected: Ints,
+        total: Ints,
     ) -> None:
-        self.tally = tally
-        self.columns = [split.column for split in within]
-        # Every outcome is counted over the same rows, so they all have the same strata.
-        self.names = [name or {} for name in batch.segments(outcomes[0].cells, within).names]
-        parts = [_entries(batch, outcome, by, within) for outcome in outcomes]
-        first_of_line, self.stratum, self.selected, self.total = map(np.concatenate, zip(*parts, strict=True))
-        self.line: Ints = np.cumsum(first_of_line) - 1
+        self.tally, self.names, self.columns = tally, names, list(names[0])
+        self.line, self.stratum, self.selected, self.total = line, stratum, selected, total
         self._starts = np.searchsorted(self.line, np.arange(len(tally.table) + 1))
         self._keys = self.line * len(self.names) + self.stratum
         self._counts = self.selected.astype(np.float64), self.total.astype(np.float64)
@@ -76,8 +74,12 @@ class Strata:
         listings: list[list[dict[str, Any]] | None] = [None] * len(tally.heads)
         if len(self.names) > _MOST_LISTED or len(self.line) > _MOST_LISTED_IN_ALL:
             return listings
+        if any(is_identifier(label) for name in self.names for label in name.values()):
+            return listings
         for table, (start, stop) in enumerate(pairwise(self._starts[tally.starts].tolist())):
-            if (stop - start) * _FEWEST_ROWS_A_LISTING <= tally.known_total[table]:
+            # Strata that each hold one group may be people, however many rows they have.
+            shared = len(np.unique(self.stratum[start:stop])) < stop - start
+            if shared and (stop - start) * _FEWEST_ROWS_A_LISTING <= tally.known_total[table]:
                 listings[table] = [
                     {
                         "stratum": self.names[self.stratum[at]],
@@ -145,13 +147,50 @@ class Strata:
         return layers if m.all() else layers[m > 0]
 
 
+def stratify(
+    batch: Batch, outcomes: Sequence[Outcome], tally: Tally, by: tuple[Split, ...], within: tuple[Split, ...]
+) -> Strata:
+    """`tally` is that of the outcomes by `by`."""
+    # Every outcome is counted over the same rows, so they all have the same strata.
+    names = [name or {} for name in batch.strata(outcomes[0].cells, within).names]
+    parts = [_entries(batch, outcome, by, within) for outcome in outcomes]
+    first_of_line, *counts = map(np.concatenate, zip(*parts, strict=True))
+    return Strata(tally, names, np.cumsum(first_of_line) - 1, *counts)
+
+
+def segments_as_strata(segments: Tally) -> Strata:
+    """One table for each attribute and stage. The segments' counts are enough, so they may be pooled ones."""
+    heads = list(dict.fromkeys(Head(head.attribute, head.stage) for head in segments.heads))
+    # Each attribute and stage has a table for every segment.
+    depth = len(segments.heads) // len(heads)
+    table, stratum = np.divmod(segments.table, depth)
+    # Earlier runs may spell a group another way in another segment.
+    spellings = {label_key(label): label for label in reversed(list(dict.fromkeys(segments.labels)))}
+    keys = sorted(spellings, key=natural_order)
+    places = {key: place for place, key in enumerate(keys)}
+    by_label = {label: places[label_key(label)] for label in set(segments.labels)}
+    group, width = np.array([by_label[label] for label in segments.labels], dtype=np.int64), max(len(keys), 1)
+    lines, line = distinct(table * width + group, len(heads) * width)
+    tally = Tally(
+        heads,
+        lines // width,
+        [spellings[keys[place]] for place in (lines % width).tolist()],
+        add_up(line, segments.selected, len(lines)),
+        add_up(line, segments.total, len(lines)),
+        segments.unknown_selected.reshape(-1, depth).sum(axis=1),
+        segments.unknown_total.reshape(-1, depth).sum(axis=1),
+    )
+    names, order = [head.segment or {} for head in segments.heads[:depth]], np.lexsort((stratum, line))
+    return Strata(tally, names, line[order], stratum[order], segments.selected[order], segments.total[order])
+
+
 def _entries(
     batch: Batch, outcome: Outcome, by: tuple[Split, ...], within: tuple[Split, ...]
 ) -> tuple[Ints, Ints, Ints, Ints]:
     """Whether each entry starts a line, its stratum and its counts. The lines are in the tally's order."""
     cells, head, states = outcome
     groups, segments = batch.groups(cells, head.attribute), batch.segments(cells, by)
-    strata = batch.segments(cells, within)
+    strata = batch.strata(cells, within)
     known = (groups.codes != UNKNOWN) & judged(states) & (cells.counts > 0)
     width, depth = len(groups.labels), len(strata.names)
     codes = (segments.codes * width + groups.codes) * depth + strata.codes

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, pairwise
@@ -16,11 +16,15 @@ from fairness_checks.counting.cells import Cells, Ints, Mask, add_up, distinct
 from fairness_checks.counting.grouping import UNKNOWN
 from fairness_checks.counting.outcomes import YES, judged
 from fairness_checks.errors import DataError
+from fairness_checks.labels import label_key
 from fairness_checks.policy.groups import Split
 from fairness_checks.result import Accounting, Finding, GroupRow, Status, Table, worst
 from fairness_checks.wording import END_TO_END, table_title
 
 MAX_LINES = 1_000_000
+
+# Attribute, stage and segment: the same in two runs that spell a label differently.
+TableKey = tuple[str, str | None, frozenset[tuple[str, str]]]
 
 
 class Head(NamedTuple):
@@ -54,6 +58,27 @@ class Head(NamedTuple):
         return Finding(
             code="no_evidence", status=status, message=f"{self.title}: nothing to compare, as {reason}"
         )
+
+
+def table_key(table: Head | Table) -> TableKey:
+    return table.attribute, table.stage, segment_key(table.segment)
+
+
+def segment_key(segment: Mapping[str, str] | None) -> frozenset[tuple[str, str]]:
+    return frozenset((column, label_key(label)) for column, label in (segment or {}).items())
+
+
+def with_findings(tables: Sequence[Table], findings: Iterable[tuple[Head, Finding]]) -> list[Table]:
+    """Each finding joins the first table that has its head's attribute, stage and segment."""
+    added: dict[TableKey, list[Finding]] = {}
+    for head, finding in findings:
+        added.setdefault(table_key(head), []).append(finding)
+    amended = list(tables)
+    for at, table in enumerate(tables):
+        if added and (more := added.pop(table_key(table), None)):
+            found = [*table.findings, *more]
+            amended[at] = replace(table, findings=found, status=worst(finding.status for finding in found))
+    return amended
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairness_checks.checks.shared.earlier import Count, align, table_key
+from fairness_checks.checks.shared.earlier import Count, align
 from fairness_checks.checks.shared.lines import divide, plain
 from fairness_checks.checks.shared.pair_findings import Located
-from fairness_checks.checks.shared.tally import Tally
+from fairness_checks.checks.shared.tally import Tally, table_key
 from fairness_checks.counting.cells import Floats
 from fairness_checks.result import Finding, GroupRow, Status
 from fairness_checks.stats.fisher import fisher_two_sided

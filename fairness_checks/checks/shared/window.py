@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 
 from fairness_checks.checks.shared.comparison import COLUMNS, Compared, Comparison
-from fairness_checks.checks.shared.earlier import align
+from fairness_checks.checks.shared.earlier import align, tally_counts
 from fairness_checks.checks.shared.history import History
 from fairness_checks.checks.shared.pair_findings import INCONCLUSIVE, Located
+from fairness_checks.checks.shared.rule import Rule
+from fairness_checks.checks.shared.tally import Tally
 from fairness_checks.result import Column, Finding
 from fairness_checks.wording import counted
 
@@ -22,8 +24,11 @@ _COLUMNS = (
 )
 
 
-def over_window(alone: Comparison, reference: str | Mapping[str, str], history: History) -> Compared:
-    own, earlier = align(alone.tally, chain.from_iterable(history.runs.values()))
+def over_window(
+    batch: Tally, rule: Rule, compare: Callable[[Tally, Rule, float], Comparison], history: History
+) -> Compared:
+    """`compare` is given the counts, the rule, and the part of its alpha to spend."""
+    own, earlier = align(batch, chain.from_iterable(history.runs.values()))
     tally = replace(
         own,
         selected=own.selected + earlier.selected,
@@ -31,23 +36,20 @@ def over_window(alone: Comparison, reference: str | Mapping[str, str], history: 
         unknown_selected=own.unknown_selected + earlier.unknown_selected,
         unknown_total=own.unknown_total + earlier.unknown_total,
     )
-    rule = alone.rule
+    # A release gate must be shown to be above the line, which no small batch can be by itself.
+    release_gate = bool(history.runs) and rule.evidence == "interval_above"
+    alone = compare(batch, replace(rule, evidence="significant") if release_gate else rule, 1)
     if not history.runs:
         pooled, findings = alone, list(alone.findings())
     else:
-        # A release gate must be shown to be above the line, which no small batch can be by itself.
-        release_gate = rule.evidence == "interval_above"
-        pooled = Comparison(tally, reference, rule, 1 if release_gate else _POOLED_PART)
-        if release_gate:
-            alone = Comparison(alone.tally, reference, replace(rule, evidence="significant"))
+        pooled = compare(tally, rule, 1 if release_gate else _POOLED_PART)
         findings = list(_both(list(pooled.findings()), alone.findings(), len(history.runs) + 1))
+    _, own = align(pooled.tally, tally_counts(alone.tally))
     figures = (
         pooled.figures() | pooled.shortfalls() | {"batch_selected": own.selected, "batch_total": own.total}
     )
     unknown = {"batch_selected": own.unknown_selected, "batch_total": own.unknown_total}
-    tables = pooled.tables(
-        findings, figures, unknown, [{"pooled_runs": len(history.runs)}] * len(tally.heads)
-    )
+    tables = pooled.tables(findings, figures, unknown, [{"pooled_runs": len(history.runs)}] * len(own.heads))
     if history.runs:
         oldest = list(history.runs)[-1]
         note = f"Pooled with {counted(len(history.runs), 'earlier run')}, from {oldest} on."

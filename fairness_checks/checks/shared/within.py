@@ -10,12 +10,12 @@ from itertools import chain
 import numpy as np
 
 from fairness_checks.checks.shared.comparison import COLUMNS, RATIO, SHORTFALL, Compared, Comparison
-from fairness_checks.checks.shared.lines import divide, plain
+from fairness_checks.checks.shared.lines import Figures, divide, plain
 from fairness_checks.checks.shared.pair_findings import Located
 from fairness_checks.checks.shared.pairs import Pairs
-from fairness_checks.checks.shared.references import LARGE_GROUP, NO_LINE, OVERALL, highest
+from fairness_checks.checks.shared.references import LARGE_GROUP, NO_LINE, OVERALL
 from fairness_checks.checks.shared.strata import Strata
-from fairness_checks.checks.shared.stratified_rule import StratifiedRule
+from fairness_checks.checks.shared.stratified import Stratified
 from fairness_checks.counting.cells import Floats, Ints
 from fairness_checks.result import Column, Finding
 from fairness_checks.stats.homogeneity import breslow_day, chi_squared_p, large_enough, scatter
@@ -39,25 +39,12 @@ _ALIKE = 0.95
 class Within:
     def __init__(self, pooled: Comparison, reference: str | Mapping[str, str], strata: Strata) -> None:
         self.pooled, self.strata, self.tally = pooled, strata, pooled.tally
-        self.rule = StratifiedRule(
-            pooled.rule.min_ratio, pooled.rule.alpha, pooled.rule.evidence, strata=strata
-        )
-        self.comparison = Comparison(self.tally, reference, self.rule)
+        self.comparison = Stratified(strata, reference, pooled.rule, pooled.part)
+        self.rule = self.comparison.rule
         self.columns = ", ".join(strata.columns)
 
     def judge(self) -> Compared:
-        comparison, pairing = self.comparison, self.comparison.pairing
-        comparable = np.zeros(len(self.tally.table), dtype=bool)
-        for pairs in pairing.judged():
-            comparable[pairs.low[self.rule.comparable(pairs) & (pairs.x + pairs.y > 0)]] = True
-        comparison.set_aside(
-            pairing.judgeable & (self.tally.by_table(comparable) == 0),
-            f"no stratum of {self.columns} holds two of the groups and both outcomes",
-        )
-        against = comparison.pair_findings.against_reference()
-        figures = comparison.figures()
-        self._judge_against_the_highest(np.asarray(figures["ratio"]))
-
+        comparison, against = self.comparison, self.comparison.shown
         judged = list(comparison.findings())
         blank = self.strata.blank_rows()
         findings = chain(
@@ -69,9 +56,7 @@ class Within:
             self._many("one_group_strata", self._lone_rows(), "in a stratum with no other known group"),
             self._many("blank_strata", blank, f"blank in {self.columns}, so compared only with each other"),
         )
-        everyone = pairing.against_reference()
-        figures["pooled_ratio"] = self.pooled.figures()["ratio"]
-        figures["compared"] = self.strata.sums(everyone).group_rows.astype(np.int64)
+        figures = like_for_like_figures(comparison, self.pooled)
         details = [{"within": self.strata.columns, "strata": rows} for rows in self.strata.listings()]
         notes = [
             f"Ratios compare people within {self.columns}: {counted(len(self.strata.names), 'stratum', 'strata')}."
@@ -80,19 +65,6 @@ class Within:
             notes.append(f"{counted(most_blank, 'row')} blank in {self.columns} form strata of their own.")
         tables = comparison.tables(findings, figures, details=details)
         return Compared(tables, _COLUMNS, f" within {self.columns}", notes)
-
-    def _judge_against_the_highest(self, ratios: Floats) -> None:
-        """Ratios are shown against the pooled leader, but another group may lead among comparable people."""
-        comparison, references = self.comparison, self.comparison.references
-        pairs = comparison.pairing.against_reference()
-        unbounded = np.isnan(ratios) & self.rule.comparable(pairs) & (self.strata.sums(pairs).group > 0)
-        leader = highest(self.tally, rates=np.where(unbounded, np.inf, np.nan_to_num(ratios, nan=-1)))
-        table = self.tally.table
-        free = ~(references.named | references.overall)[table]
-        to_leader = comparison.pairing.pairs(pairs.low, np.where(free, leader[table], pairs.high))
-        lower = self.rule.ratio(to_leader) < np.nan_to_num(ratios, nan=np.inf)
-        versus = np.where(lower, to_leader.high, pairs.high)
-        comparison.pair_findings = replace(comparison.pair_findings, versus=versus)
 
     def _reversals(self, failed: set[tuple[int, str | None]]) -> Located:
         """Groups that fail pooled and not within. Only real evidence lifts the failure, and to a warning."""
@@ -228,6 +200,11 @@ class Within:
             (int(self.tally.table[low]), labels[low], OVERALL if high == NO_LINE else labels[high])
             for low, high in zip(plain(pairs.low), plain(pairs.high), strict=True)
         ]
+
+
+def like_for_like_figures(comparison: Stratified, pooled: Comparison) -> dict[str, Figures]:
+    compared = comparison.strata.sums(comparison.pairing.against_reference()).group_rows.astype(np.int64)
+    return comparison.figures() | {"pooled_ratio": pooled.figures()["ratio"], "compared": compared}
 
 
 def _homogeneity(layers: Layers) -> tuple[Floats, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -11,7 +12,7 @@ from typing import Any, Self
 import duckdb
 import numpy as np
 
-from fairness_checks.counting.engines.base import BLANKS, Engine, Kind, Reduction, Row
+from fairness_checks.counting.engines.base import BLANKS, PLAIN_NUMBER, Engine, Kind, Reduction, Row
 from fairness_checks.counting.engines.blocks import Block, Coded
 from fairness_checks.counting.engines.duck_sql import Sql, call, sql_text
 from fairness_checks.counting.files.opened import Opened, ScanAgainError
@@ -57,6 +58,7 @@ class DuckEngine(Engine):
         self._rows = opened.sql
         self._blank_row = opened.blank_row
         self._joined: Callable[[str], str] = str
+        self._people: tuple[DuckEngine, Sequence[int]] | None = None
         self._numbers: dict[str, str] = {}
         self._progress = progress
 
@@ -95,7 +97,12 @@ class DuckEngine(Engine):
         return "double" if name.startswith(("DOUBLE", "DECIMAL")) else "text"
 
     def as_text(self, value: Sql) -> Sql:
-        return call("trim", Sql(f"{value.text}::VARCHAR"), BLANKS)
+        text = Sql(f"{value.text}::VARCHAR")
+        # Trimming a set of characters is slow, and most values start and end with one that is plainly not in it.
+        bare = Sql(
+            f"(ascii({text.text}) BETWEEN 33 AND 127 AND ascii(right({text.text}, 1)) BETWEEN 33 AND 127)"
+        )
+        return self.case((bare | (text == ""), text), otherwise=call("trim", text, BLANKS))
 
     def as_double(self, value: Sql) -> Sql:
         # Not nullif: Parquet's statistics leave NaN out, so DuckDB would optimise that test away.
@@ -106,7 +113,18 @@ class DuckEngine(Engine):
         return Sql(f"{value.text}::BIGINT")
 
     def parse_number(self, text: Sql) -> Sql:
-        return self.as_double(self._once(Sql(f"TRY_CAST({text.text}::VARCHAR AS DOUBLE)")))
+        """DuckDB's cast is far quicker than the pattern, but also takes 1_0, +-1, inf and 1e-9999."""
+        spelled = Sql(f"{text.text}::VARCHAR")
+        cast = self._once(Sql(f"TRY_CAST({spelled.text} AS DOUBLE)"))
+        trimmed = self.as_text(text)
+        by_pattern = self.case((self.matches(trimmed, PLAIN_NUMBER), Sql(f"{trimmed.text}::DOUBLE")))
+        number = self.case(
+            (call("contains", spelled, "_"), Sql("NULL")),
+            ((cast > 0.0) & (cast < math.inf), cast),
+            ((cast < 0.0) & (cast > -math.inf) & call("starts_with", spelled, "-"), cast),
+            otherwise=by_pattern,
+        )
+        return self._once(number)
 
     def replace(self, text: Sql, old: str, new: str) -> Sql:
         return call("replace", text, old, new)
@@ -198,6 +216,7 @@ class DuckEngine(Engine):
             "INTEGER",
         ]
         joined._numbers = {}
+        joined._people = other, keep[1]
         joined._joined = lambda rows: (
             f"SELECT {selected} FROM (SELECT *, {on[0].text} AS k FROM {self._relation_of(rows)}) l "
             f"LEFT JOIN (SELECT *, {on[1].text} AS k, 1 AS matched FROM {other.relation}) r ON l.k = r.k"
@@ -212,6 +231,9 @@ class DuckEngine(Engine):
             self.notes = [*self.notes, f"Skipped {counted(blanks, 'row')} with nothing in any column."]
         return blanks > 0
 
+    def line_of(self, text: str) -> str | None:
+        return self._opened.line_of(text) or (self._people[0].line_of(text) if self._people else None)
+
     def _scalar(self, query: str) -> int:
         self._run(query)
         return int(self.connection.fetchall()[0][0])
@@ -219,11 +241,27 @@ class DuckEngine(Engine):
     def _run(self, query: str) -> None:
         try:
             self._execute(query)
-        except ScanAgainError as again:
-            stale, tidied = self._opened, again.opened
-            self._opened, self._rows = tidied, self._rows.replace(stale.sql, tidied.sql)
-            self.notes = [*tidied.notes, *(note for note in self.notes if note not in stale.notes)]
-            self._execute(query.replace(stale.sql, tidied.sql))
+        except DataError as error:
+            repaired = self._with_people_read(query)
+            if isinstance(error, ScanAgainError):
+                stale, tidied = self._opened, error.opened
+                self._opened, self._rows = tidied, self._rows.replace(stale.sql, tidied.sql)
+                self.notes = [*tidied.notes, *(note for note in self.notes if note not in stale.notes)]
+                repaired = repaired.replace(stale.sql, tidied.sql)
+            elif repaired == query:
+                raise
+            self._execute(repaired)
+
+    def _with_people_read(self, query: str) -> str:
+        """A join's error may lie in either side. Read alone, the demographics name their fault or are tidied."""
+        if self._people is None:
+            return query
+        people, positions = self._people
+        stale = people._rows
+        maxima = "".join(f", max(c{at})" for at in positions)
+        people._scalar(f"SELECT count(*){maxima} FROM ({stale})")
+        self.notes = list(dict.fromkeys([*self.notes, *people.notes]))
+        return query.replace(stale, people._rows)
 
     def _execute(self, query: str) -> None:
         if self._progress:

@@ -48,7 +48,7 @@ def hide_small_counts(result: Result, below: int) -> list[CheckResult]:
         if not basis or "overall" in str(check.settings.get("reference")):
             basis = [row for row in rows if not row["unknown"]]
         # Ratios within strata rest on counts that no table lists.
-        plain = not check.settings.get("within")
+        plain = "within" not in table.details
         comparable = plain and not any(row in hidden for row in basis)
 
         def shown(line: Line) -> set[str]:

@@ -132,6 +132,7 @@ def _stage_of_decision(others: Sequence[CheckResult], funnel: CheckResult) -> st
 
 def _everyone(check: CheckResult, stage: str | None) -> tuple[int, int | None]:
     first = check.tables[0].attribute, stage
-    rows = [row for table in check.tables if (table.attribute, table.stage) == first for row in table.groups]
+    tables = [table for table in check.counted_tables if (table.attribute, table.stage) == first]
+    rows = [row for table in tables for row in table.groups]
     selected = sum(row["selected"] for row in rows) if "selected" in rows[0] else None
     return sum(row["total"] for row in rows), selected

@@ -1,0 +1,125 @@
+"""Conditions that do not fit the data: a mistyped list, a value that no list names, a cutoff on another scale."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from fairness_checks.counting.cells import Cells, Ints, Mask
+from fairness_checks.counting.label_guards import refuse_totals
+from fairness_checks.counting.outcomes import NO_FRACTION, UNREADABLE, Test, judged, match_keys, range_cuts
+from fairness_checks.counting.values import personal, rows_by_spelling, values_found
+from fairness_checks.errors import DataError, did_you_mean
+from fairness_checks.labels import (
+    NO_OUTCOME_SPELLINGS,
+    TOTAL_SPELLINGS,
+    is_near,
+    label_key,
+    match_key,
+    spelling,
+)
+from fairness_checks.policy.conditions import Condition
+from fairness_checks.wording import counted, listed
+
+
+def refuse_misfit(test: Test, cells: Cells, states: Ints) -> None:
+    condition = test.condition
+    if (unreadable := states == UNREADABLE).any():
+        raise _unreadable(test, cells, unreadable)
+    if condition.range:
+        low, high = (test.passes(cells, cut) for cut in range_cuts(condition.range))
+        refuse_outside(condition.column, condition.range, cells.rows(judged(states) & (high | ~low)))
+    elif test.fraction:
+        _refuse_other_scale(test, cells, judged(states))
+    elif not test.bounds:
+        _refuse_typos(test, cells)
+        if isinstance(condition, Condition):
+            totals = TOTAL_SPELLINGS - match_keys(test.listed)
+            refuse_totals(
+                condition.column, (v for v in cells.rows_by_value(test.key) if label_key(v) in totals)
+            )
+
+
+def absent_values(test: Test, cells: Cells) -> list[str]:
+    """Listed values that no row has, in scope or out of it. A closed list may name what it likes."""
+    if test.closed or test.bounds or not test.listed:
+        return []
+    found = match_keys(cells[test.key].values)
+    return [value for value in dict.fromkeys(test.listed) if _key(value) not in found]
+
+
+def refuse_outside(column: str, ends: tuple[float, ...], rows: int) -> None:
+    if rows:
+        raise DataError(
+            f"Column {column!r} is outside its `range: [{', '.join(map(spelling, ends))}]` in "
+            f"{counted(rows, 'row')}. Correct those rows, leave out a code for no score with `where`, or widen "
+            "the range."
+        )
+
+
+def _unreadable(test: Test, cells: Cells, unreadable: Mask) -> DataError:
+    column, rows = test.condition.column, counted(cells.rows(unreadable), "row")
+    if test.bounds:
+        return DataError(
+            f"Column {column!r} has text instead of a number in {rows}: "
+            f"{values_found(cells, test.key, unreadable)}. Correct those rows, or leave them out with "
+            "`where`. If the column uses another decimal mark, set `decimal` under `data`."
+        )
+    if test.closed:
+        return DataError(
+            f"Column {column!r} holds {values_found(cells, test.key, unreadable)} in {rows}, which is in neither "
+            f"{_line('one_of', test.condition.one_of)} nor {_line('none_of', test.condition.none_of)}. Add each "
+            "value to one of them."
+        )
+    return DataError(
+        f"Column {column!r} must hold yes/no values (1/0, true/false, yes/no, y/n), but holds "
+        f"{values_found(cells, test.key)}. Say which are favourable with `one_of`, or give a cutoff "
+        "such as `at_least`."
+    )
+
+
+def _refuse_other_scale(test: Test, cells: Cells, numeric: Mask) -> None:
+    if 2 * cells.rows(numeric & test.passes(cells, NO_FRACTION)) > cells.rows(numeric):
+        raise DataError(
+            f"Most numbers in column {test.condition.column!r} are over {NO_FRACTION.value:g}, but its cutoff is "
+            f"{spelling(test.fraction)}, so they seem to be on different scales. Correct the cutoff. If it is "
+            "right, state the column's scale beside it, such as `range: [0, 100]`."
+        )
+
+
+def _refuse_typos(test: Test, cells: Cells) -> None:
+    condition = test.condition
+    if not (absent := absent_values(test, cells)):
+        return
+    rows, named = rows_by_spelling(cells, test.key), match_keys(test.listed) | NO_OUTCOME_SPELLINGS
+    unlisted = [value for value in cells.rows_by_value(test.key) if _key(value) not in named]
+    if isinstance(condition, Condition) and condition.none_of and set(condition.none_of) <= set(absent):
+        hint = did_you_mean(absent[0], set(map(spelling, unlisted)) - personal(rows))
+        raise DataError(
+            f"No row of column {condition.column!r} is {listed(condition.none_of)}, so `none_of` would count "
+            f"everyone as selected.{hint} The column holds {values_found(cells, test.key)}. Correct the list, or "
+            "name the favourable values with `one_of`."
+        )
+    keys = set(map(label_key, unlisted))
+    for value in absent:
+        own = label_key(value)
+        if near := {key for key in keys if is_near(own, key)}:
+            raise _typo(test, cells, value, near)
+
+
+def _typo(test: Test, cells: Cells, value: str, near: set[str]) -> DataError:
+    among = cells[test.key].map(lambda other: label_key(other) in near) == 1
+    lists = {"one_of": test.condition.one_of, "none_of": test.condition.none_of, "withdrawn": test.withdrawn}
+    line = next(_line(option, values) for option, values in lists.items() if values and value in values)
+    return DataError(
+        f"No row of column {test.condition.column!r} is {value!r}, but it holds "
+        f"{values_found(cells, test.key, among)} in {counted(cells.rows(among), 'row')}. Correct the spelling in "
+        f"{line}. If those are different values, give both `one_of` and `none_of`, with every value in one of them."
+    )
+
+
+def _line(option: str, values: Iterable[str] | None) -> str:
+    return f"`{option}: [{listed(values or ())}]`"
+
+
+def _key(value: object) -> str:
+    return match_key(label_key(value))

@@ -86,27 +86,30 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
 
     def execute(self, context: Context) -> dict[str, Any]:
         from fairness_checks.notify import notify
+        from fairness_checks.reports.terminal import inert
+        from fairness_checks.stored import local_path
 
         task = context["ti"]
-        out = Path(self.out or _default_folder(self))
         try:
+            out = local_path(self.out or _default_folder(self), "`out`")
             # A mapped task is only built now.
             if problem := _hidden_failure(self):
                 raise PolicyError(problem)
             policy = self._load_policy()
             result = self._validate(policy, out, self.batch_id or _run_name(context))
-        except SourceUnavailableError:
-            raise
+        except SourceUnavailableError as error:
+            raise SourceUnavailableError(inert(str(error))) from None
         except FairnessError as error:
-            raise AirflowFailException(str(error)) from None
+            raise AirflowFailException(inert(str(error))) from None
 
-        self.log.info("%s", result.explain())
+        verdict = inert(result.explain())
+        self.log.info("%s", verdict)
         summary, link = _summary(result), None
         try:
             link = self._link(fairness_checks.write_run(result, out), out)
             task.xcom_push(key=REPORT_KEY, value=link)
         except FairnessError as error:
-            raise AirflowFailException(f"{error} The verdict was: {result.explain()}") from None
+            raise AirflowFailException(f"{inert(str(error))} The verdict was: {verdict}") from None
         finally:
             summary["report"] = link
             task.xcom_push(key=SUMMARY_KEY, value=summary)
@@ -115,7 +118,7 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
 
         # One copy of a mapped task cannot skip a task that follows them all.
         if result.blocked and (self.on_block == "fail" or _is_mapped(task)):
-            raise AirflowFailException(f"{result.explain()}\nReport: {link}")
+            raise AirflowFailException(f"{verdict}\nReport: {link}")
         if result.blocked:
             # Every later task, since a trigger rule such as none_failed would run after a skipped one.
             self.skip(

@@ -6,6 +6,8 @@ import html
 import json
 import os
 import threading
+import time
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from fairness_checks.errors import PolicyError
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from fairness_checks.result import Result
 
 _MOST_CHARACTERS = 3_000
+_TOO_MANY_REQUESTS = 429
+_USUAL_WAIT_SECONDS = 1.0
 
 
 def notify(policy: Policy, result: Result, report: str | os.PathLike[str] | None = None) -> str | None:
@@ -40,18 +44,48 @@ def _post(webhook: str, body: bytes, timeout: float) -> str | None:
     """The webhook's URL is its password, so no message repeats it."""
     from urllib import error, request
 
+    class NoRedirects(request.HTTPRedirectHandler):
+        """Slack redirects an unknown webhook to a page that answers 200."""
+
+        def redirect_request(self, *_: object, **__: object) -> None:
+            return None
+
+    deadline = time.monotonic() + timeout
+
+    def send(url: str) -> None:
+        message = request.Request(url, body, {"Content-Type": "application/json"})
+        request.build_opener(NoRedirects).open(message, timeout=timeout).close()
+
     try:
         url = expand(webhook)
         if not url.startswith(("https://", "http://")):
             return "`notify.webhook` must start with https://"
-        with request.urlopen(
-            request.Request(url, body, {"Content-Type": "application/json"}), timeout=timeout
-        ):
-            return None
+        try:
+            send(url)
+        except error.HTTPError as refusal:
+            wait = _seconds_until(refusal.headers.get("Retry-After", ""))
+            if refusal.code != _TOO_MANY_REQUESTS or time.monotonic() + wait >= deadline:
+                raise
+            refusal.close()
+            time.sleep(wait)
+            send(url)
     except PolicyError as unset:
         return str(unset).rstrip(".")
     except error.HTTPError as refusal:
         refusal.close()
-        return f"the webhook answered {refusal.code}"
+        redirect = ", a redirect, so check `notify.webhook`" if refusal.code < 400 else ""
+        return f"the webhook answered {refusal.code}{redirect}"
     except Exception as failure:
         return f"the webhook could not be reached ({type(getattr(failure, 'reason', failure)).__name__})"
+    return None
+
+
+def _seconds_until(retry_after: str) -> float:
+    """The header gives either seconds or a date."""
+    from email.utils import parsedate_to_datetime
+
+    with suppress(ValueError):
+        return max(0.0, float(retry_after))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    return _USUAL_WAIT_SECONDS

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import datetime as dt
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -16,9 +17,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from fairness_checks.errors import ReportError
 from fairness_checks.result import SCHEMA_VERSION, Result, Status, Table, worst
+from fairness_checks.secrets import redact
 from fairness_checks.version import __version__
 
 RUNS, RESULT, SUMMARIES = "runs", "result.json", ".summaries.json"
+
+# A scheme, also as `Path` leaves it (`s3:/bucket`, perhaps after a folder), or a login. `C:` is a drive.
+_URL = re.compile(r"(^|[/\\])[A-Za-z][\w+.:-]+:([/\\]|$)|[\w+.-]{2}:[^/\\]*@")
 
 # The size and modification time of a result file: while they stand, so does its summary.
 Stamp = tuple[int, int]
@@ -51,9 +56,20 @@ class RunSummary:
     ratios: list[WorstRatio]
 
 
+def local_path(path: str | os.PathLike[str], what: str) -> Path:
+    """A place to write to, or to read runs from. A URL is refused, and not shown: it may hold a password."""
+    text = os.fspath(path)
+    if _URL.search(text) or redact(text) != text:
+        raise ReportError(
+            f"{what} looks like a URL, and only a path on this machine will do. "
+            "Give a local one, and copy to or from the store in a step of its own."
+        )
+    return Path(path)
+
+
 def load_result(path: str | os.PathLike[str]) -> Result:
     """The result in a `result.json`, or in the run folder that holds one."""
-    file = Path(path)
+    file = local_path(path, "The stored result's path")
     try:
         file = file / RESULT if file.is_dir() else file
         content = file.read_bytes()
@@ -85,7 +101,7 @@ class Catalog:
     """The runs in a report folder. The results are the truth; the saved summaries only spare reading them."""
 
     def __init__(self, out: Path, *, trust_saved: bool = True) -> None:
-        self._runs_folder = out / RUNS
+        self._runs_folder = local_path(out, "`history`") / RUNS
         self._known = self._saved(out / SUMMARIES) if trust_saved else {}
         self._names: set[str] | None = None
 
@@ -232,6 +248,8 @@ def _worst_ratios(result: Result) -> Iterator[WorstRatio]:
             for table, threshold in tables
             for found in table.findings
             if found.status != "pass" and found.ratio is not None and found.group
+            # Its ratio is what would have been, had the lost rows been rejections.
+            if found.code != "uneven_loss"
         ]
         if ratios:
             ratio, group, threshold = min(ratios, key=lambda each: each[0])

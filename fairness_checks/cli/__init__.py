@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import gc
 import io
 import os
+import re
 import signal
 import sys
 from importlib import import_module
@@ -14,7 +14,9 @@ from typing import NoReturn
 
 import click
 
+from fairness_checks.cli._printing import flush, tell
 from fairness_checks.errors import FairnessError
+from fairness_checks.secrets import redact
 from fairness_checks.version import __version__
 
 BLOCKED, NO_VERDICT = 1, 2
@@ -45,8 +47,7 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # A scheduler's polite kill cleans up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _clean_up_on_signals()
     # A run is short and makes few cycles, so collecting them, now or at exit, only costs time.
     gc.disable()
     # NumPy would start a pool of threads that nothing here uses.
@@ -54,6 +55,7 @@ def main() -> NoReturn:
     # pydantic would read every installed package's metadata to look for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     code = exit_code(sys.argv[1:])
+    flush()
     gc.freeze()
     sys.exit(code)
 
@@ -66,26 +68,39 @@ def exit_code(arguments: list[str]) -> int:
     except click.exceptions.Exit as finished:
         return finished.exit_code
     except click.ClickException as error:
-        error.show()
+        error.show(usage := io.StringIO())
+        tell(re.sub(r"\S+", lambda word: redact(word[0]), usage.getvalue().rstrip()))
     except FairnessError as error:
-        _complain(f"Error: {error}")
+        tell(f"Error: {error}")
     except (KeyboardInterrupt, click.Abort):
-        _complain("Interrupted.")
+        tell("Interrupted.")
     except MemoryError:
-        _complain("Error: ran out of memory. Use fewer `by` columns, or give the job more memory.")
+        tell("Error: ran out of memory. Use fewer `by` columns, or give the job more memory.")
     except OSError as error:
-        _complain(f"Error: {error}")
+        tell(f"Error: {error}")
     # Not only Exception: a panic in a Rust library is a BaseException.
     except BaseException as error:
         if os.environ.get("FAIRNESS_CHECKS_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
-        _complain(
+        tell(
             f"Error: a bug in fairness-checks stopped the run ({type(error).__name__}). Set "
             "FAIRNESS_CHECKS_DEBUG=1 to see where, and please report it."
         )
     return NO_VERDICT
 
 
-def _complain(message: str) -> None:
-    with contextlib.suppress(OSError):
-        click.echo(message, err=True)
+def _clean_up_on_signals() -> None:
+    """A scheduler's polite kill, or a closed terminal, stops a run as Ctrl-C does."""
+    stops = [signal.SIGTERM]
+    # nohup asks that a hang-up be ignored.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        stops.append(signal.SIGHUP)
+
+    def stop(*_: object) -> NoReturn:
+        # These often come in pairs, and the second would cut the cleaning short.
+        for number in stops:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in stops:
+        signal.signal(number, stop)

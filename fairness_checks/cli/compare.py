@@ -6,6 +6,7 @@ import click
 
 from fairness_checks.candidates import MAX_LOSS, Comparison, compare
 from fairness_checks.candidates.report import comparison_markdown, comparison_text
+from fairness_checks.cli._printing import show
 
 _FORMATS = {"text": comparison_text, "json": Comparison.to_json, "markdown": comparison_markdown}
 
@@ -30,4 +31,4 @@ def command(policy_path: str, columns: tuple[str, ...], data: str | None, max_lo
     Each COLUMN takes the place of the decision's column, and the first is the incumbent. COLUMN:0.55 gives a
     candidate a cutoff of its own, and COLUMN:at_most=0.3 or COLUMN:one_of=yes a test of its own.
     """
-    click.echo(_FORMATS[form](compare(data, policy_path, columns, max_loss=max_loss)))
+    show(_FORMATS[form](compare(data, policy_path, columns, max_loss=max_loss)))

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from fairness_checks.cli import DEFAULT_OUT
+from fairness_checks.cli._printing import show, tell
 from fairness_checks.wording import counted
 
 
@@ -18,6 +19,6 @@ def command(out: str) -> int:
 
     catalog = rebuild(out)
     for problem in catalog.damaged.values():
-        click.echo(f"Skipped: {problem}", err=True)
-    click.echo(f"Rebuilt {counted(len(catalog.runs), 'run')}: {Path(out) / INDEX}")
+        tell(f"Skipped: {problem}")
+    show(f"Rebuilt {counted(len(catalog.runs), 'run')}: {Path(out) / INDEX}")
     return 0

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from fairness_checks.cli._printing import show, tell
 from fairness_checks.exports.output import write_export
 
 # Each kind's module, function and help. They are imported on use, to keep `--help` quick.
@@ -18,9 +19,15 @@ _FROM_A_RESULT = {
     "xlsx": ("spreadsheets", "tables_xlsx", "Every table, as a workbook."),
     "csv": ("spreadsheets", "tables_csv", "Every table, as one CSV file."),
 }
-_out = click.option(
-    "--out", metavar="FILE", type=click.Path(path_type=Path), help="Write here, and not to standard output."
-)
+
+
+def _local(_context: click.Context, _option: click.Parameter, out: str | None) -> Path | None:
+    from fairness_checks.stored import local_path
+
+    return None if out is None else local_path(out, "--out")
+
+
+_out = click.option("--out", metavar="FILE", callback=_local, help="Write here, and not to standard output.")
 _policy = click.argument("policy_path", metavar="POLICY", type=click.Path(path_type=Path))
 
 
@@ -42,7 +49,7 @@ def _add_kind(kind: str, module: str, function: str, summary: str) -> None:
     def export(path: Path, out: Path | None, hide_below: int | None) -> None:
         from fairness_checks.stored import RESULT, load_result
 
-        if kind == "xlsx" and out is None and sys.stdout.isatty():
+        if kind == "xlsx" and out is None and sys.stdout and sys.stdout.isatty():
             raise click.UsageError("A workbook cannot be shown in a terminal. Add --out FILE.xlsx.")
         draw = getattr(import_module(f"fairness_checks.exports.{module}"), function)
         _deliver(draw(load_result(path), hide_below), out, [path / RESULT if path.is_dir() else path])
@@ -84,9 +91,8 @@ def reweighing(policy_path: Path, data: str | None, out: Path | None) -> None:
 
 
 def _deliver(content: str | bytes, out: Path | None, inputs: Iterable[Path]) -> None:
-    encoded = content.encode() if isinstance(content, str) else content
     if out is None:
-        click.echo(encoded, nl=False)
+        show(content, exported=True)
     else:
-        write_export(encoded, out, inputs)
-        click.echo(f"Wrote {out}", err=True)
+        write_export(content.encode() if isinstance(content, str) else content, out, inputs)
+        tell(f"Wrote {out}")

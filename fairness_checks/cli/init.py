@@ -7,9 +7,11 @@ from pathlib import Path
 
 import click
 
+from fairness_checks.cli._printing import show, tell
 from fairness_checks.errors import PolicyError
 from fairness_checks.starter.proposal import propose
 from fairness_checks.starter.writing import starter_policy
+from fairness_checks.stored import local_path
 
 
 @click.command()
@@ -27,7 +29,7 @@ from fairness_checks.starter.writing import starter_policy
 @click.option("--table", help="The database's table.")
 def command(data: str, out: Path, **options: str | None) -> None:
     """Write a commented starter policy from the data's columns."""
-    to_file = str(out) != "-"
+    to_file = str(local_path(out, "--out")) != "-"
     if to_file and out.is_file() and out.stat().st_size:
         raise PolicyError(f"{out} already exists. Choose another file with --out.")
     given = {key: value for key, value in options.items() if value}
@@ -36,6 +38,6 @@ def command(data: str, out: Path, **options: str | None) -> None:
     text, decide = starter_policy(proposal, location, given)
     if to_file:
         out.write_text(text, encoding="utf-8")
-    click.echo(text, nl=False)
+    show(text, exported=True)
     steps = [*decide, f"Then: fairness-checks run {out}"] if to_file else decide
-    click.echo("\n".join([f"\nWrote {out}." if to_file else "", *steps]), err=True)
+    tell("\n".join([f"\nWrote {out}." if to_file else "", *steps]))

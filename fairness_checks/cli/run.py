@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from fairness_checks.cli import BLOCKED, DEFAULT_OUT, NO_VERDICT
+from fairness_checks.cli._printing import redraw, show, tell
 from fairness_checks.errors import ReportError
 from fairness_checks.notify import notify
 from fairness_checks.policy_file import load_policy
@@ -17,6 +18,7 @@ from fairness_checks.reports.markdown import summary_markdown
 from fairness_checks.reports.terminal import terminal_text
 from fairness_checks.result import Result
 from fairness_checks.runner import validate
+from fairness_checks.stored import local_path
 
 _FORMATS: dict[str, Callable[[Result], str]] = {
     "text": terminal_text,
@@ -61,6 +63,7 @@ def command(
     strict: bool,
 ) -> int:
     """Judge a batch by a policy, and write its report."""
+    out = local_path(out, "--out")
     source: object = data
     if "" in (data, dbt_model):
         raise click.UsageError("The data's name is empty. Is the variable that should hold it set?")
@@ -76,21 +79,21 @@ def command(
 
     code, report = BLOCKED if result.blocked else 0, None
     try:
-        click.echo(_FORMATS[form](result))
-    except BrokenPipeError:
-        # `| head` has seen enough. The report and the exit code are still owed.
-        sys.stdout = None
+        show(_FORMATS[form](result), styled=form == "text")
+    except ReportError as error:
+        # The report, the webhook and the verdict's exit code are still owed.
+        tell(str(error))
     if not no_report:
         from fairness_checks.reports.site import write_run
 
         try:
             report = write_run(result, out)
-            click.echo(f"Report: {report}", err=True)
+            tell(f"Report: {report}")
         except ReportError as error:
-            click.echo(f"Error: {error}", err=True)
+            tell(f"Error: {error}")
             code = code or NO_VERDICT
     if problem := notify(policy, result, report):
-        click.echo(problem, err=True)
+        tell(problem)
     return code
 
 
@@ -98,7 +101,7 @@ class _Progress:
     """One line that redraws itself on a terminal, and a line now and then in a log."""
 
     def __init__(self) -> None:
-        self._terminal = sys.stderr.isatty()
+        self._terminal = sys.stderr is not None and sys.stderr.isatty()
         self._started = time.monotonic()
         self._next = 1.0 if self._terminal else 5.0
         self._drawn = False
@@ -108,7 +111,7 @@ class _Progress:
         if elapsed < self._next:
             return
         text = f"Counting{'' if share is None else f' {share:.0%}'} ({elapsed:.0f} s)"
-        click.echo(f"\r{text}\x1b[K" if self._terminal else text, err=True, nl=not self._terminal)
+        (redraw if self._terminal else tell)(text)
         self._drawn = self._terminal
         self._next = elapsed + (0 if self._terminal else 15)
 
@@ -117,4 +120,4 @@ class _Progress:
 
     def __exit__(self, *_: object) -> None:
         if self._drawn:
-            click.echo("\r\x1b[K", err=True, nl=False)
+            redraw("")

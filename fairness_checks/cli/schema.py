@@ -6,6 +6,8 @@ import json
 
 import click
 
+from fairness_checks.cli._printing import show
+
 
 @click.command()
 @click.argument("kind", type=click.Choice(["policy", "result"]))
@@ -13,4 +15,4 @@ def command(kind: str) -> None:
     """Print the JSON Schema of a policy or of a result."""
     from fairness_checks.schemas import policy_schema, result_schema
 
-    click.echo(json.dumps(policy_schema() if kind == "policy" else result_schema(), indent=2))
+    show(json.dumps(policy_schema() if kind == "policy" else result_schema(), indent=2))

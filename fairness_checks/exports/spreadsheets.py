@@ -11,6 +11,7 @@ from typing import Any
 from fairness_checks.errors import ReportError
 from fairness_checks.exports.hiding import HIDDEN
 from fairness_checks.exports.publication import Publication
+from fairness_checks.reports.digest import printable
 from fairness_checks.result import CheckResult, Column, Result, Table
 from fairness_checks.wording import CAVEAT
 
@@ -27,17 +28,18 @@ Record = dict[str, Any]
 
 
 def csv_text(headings: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
-    """An apostrophe goes before any text that a spreadsheet would run as a formula."""
     text = io.StringIO()
-    csv.writer(text).writerows(
-        [
-            f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
-            for value in row
-        ]
-        for part in ([headings], rows)
-        for row in part
-    )
+    csv.writer(text).writerows(map(_csv_cell, row) for part in ([headings], rows) for row in part)
     return text.getvalue()
+
+
+def _csv_cell(value: Any) -> Any:
+    """An apostrophe goes before any text that a spreadsheet would run as a formula."""
+    if not isinstance(value, str):
+        return value
+    # CSV has its own way with tabs and line breaks.
+    text = re.sub(r"[^\t\r\n]+", lambda part: printable(part[0]), value)
+    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
 def tables_csv(result: Result, hide_below: int | None = None) -> str:
@@ -182,7 +184,7 @@ class _Book:
 def _write(sheet: Any, line: int, at: int, value: Any, style: Any) -> None:
     if isinstance(value, int | float):
         sheet.write(line, at, value, style)
-    elif (text := "" if value is None else str(value)).startswith("<r>") and text.endswith("</r>"):
+    elif (text := "" if value is None else printable(str(value))).startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter would take this for its own markup, and write it unescaped.
         sheet.write_rich_string(line, at, text[0], text[1], text[2:])
     elif text:

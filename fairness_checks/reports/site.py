@@ -16,7 +16,7 @@ from fairness_checks.reports.junit import junit_xml
 from fairness_checks.reports.markdown import summary_markdown
 from fairness_checks.reports.page import render_page
 from fairness_checks.result import Result, json_bytes
-from fairness_checks.stored import RESULT, RUNS, SUMMARIES, Catalog, load_result
+from fairness_checks.stored import RESULT, RUNS, SUMMARIES, Catalog, load_result, local_path
 
 INDEX, PAGE = "index.html", "report.html"
 _ABANDONED_AFTER_SECONDS = 3600
@@ -26,7 +26,7 @@ _MOST_TABLES_INDENTED = 500
 
 def write_run(result: Result, out: str | os.PathLike[str] = "fairness-reports") -> Path:
     """Store a run under `out`, whole or not at all, and update the index. Returns the run's page."""
-    out = Path(out)
+    out = local_path(out, "The report folder")
     folder = out / RUNS / result.run_id
     if folder.name != result.run_id or result.run_id.startswith("."):
         raise ReportError(f"The run id {result.run_id!r} cannot name a folder. Keep the one it was given.")
@@ -59,7 +59,7 @@ def write_run(result: Result, out: str | os.PathLike[str] = "fairness-reports") 
 
 def rebuild(out: str | os.PathLike[str] = "fairness-reports") -> Catalog:
     """Draw every page and the index again from the stored results, which are left as they are."""
-    out = Path(out)
+    out = local_path(out, "The report folder")
     if not (out / RUNS).is_dir():
         raise ReportError(f"{out} holds no stored runs. Give the folder that `fairness-checks run` wrote to.")
     catalog = Catalog(out, trust_saved=False)

@@ -111,8 +111,7 @@ def test_init_proposes_a_policy_that_runs_and_says_what_it_assumed(run):
     )
     code, out, err = run("init", "data.csv", data=data)
     assert code == 0
-    assert "Already counted as unknown: 'Declined'" in out
-    assert "# unknown: [rather not]" in out
+    assert "Already counted as unknown: 'Declined', 'rather not'" in out
     assert "Check that yes (1, true) in 'hired' is the favourable result" in err
     assert [table.attribute for table in validate(None, "policy.yml").checks[0].tables] == ["sex", "age"]
     assert "already exists" in run("init", "data.csv")[2]

@@ -25,6 +25,8 @@ GATES = {
     "strict": {"data": WARNED, "strict": True},
     "bad_policy": {"data": WARNED, "policy": {**POLICY, "checks": ["disparate"]}, "on_block": "skip"},
     "unwritable": {"data": BLOCKED, "out": f"{BLOCKED}/reports", "on_block": "skip"},
+    "url_out": {"data": WARNED, "out": "s3://reports/gate"},
+    "log_command": {"data": str(HOME / "commands.csv")},
     "refused": {"conn_id": "closed", "data": "applicants"},
     "no_connection": {"conn_id": "absent", "data": "applicants"},
     "no_data": {"data": "{{ params.get('path') }}", "policy": {**POLICY, "data": WARNED}},

@@ -43,6 +43,7 @@ def runs(home, postgres_url):
     script = shutil.copy(Path(__file__).with_name("airflow_dags.py"), dags)
     write_csv(home / "blocked.csv", COLUMNS, scored(5))
     write_csv(home / "warned.csv", COLUMNS, scored(19))
+    write_csv(home / "commands.csv", COLUMNS, [(f"{sex}##[error]", score) for sex, score in scored(5)])
     postgres = Place("postgres", home, postgres_url)
     postgres.load("applicants", COLUMNS, scored(5))
     [documented] = blocks("airflow.md", "python")
@@ -63,6 +64,7 @@ def runs(home, postgres_url):
                     [sys.executable, *command], env=environment, cwd=home, capture_output=True, text=True
                 )
                 assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+            (home / "output.log").write_text(done.stdout + done.stderr)
         finally:
             postgres.drop()
     return json.loads((home / "runs.json").read_text())
@@ -111,7 +113,9 @@ def test_a_warning_passes_and_out_is_a_template(runs, home):
     assert report_of(runs["warned"]).is_relative_to(home / "warned")
 
 
-@pytest.mark.parametrize("name", ["strict", "bad_policy", "unwritable", "no_connection", "no_data"])
+@pytest.mark.parametrize(
+    "name", ["strict", "bad_policy", "unwritable", "no_connection", "no_data", "url_out"]
+)
 def test_what_another_try_cannot_mend_fails_once(runs, name):
     assert outcome(runs[name]) == ("failed", "failed", 1, "upstream_failed")
 
@@ -119,6 +123,13 @@ def test_what_another_try_cannot_mend_fails_once(runs, name):
 def test_a_verdict_outlives_an_unwritable_report(runs):
     summary = runs["unwritable"]["xcoms"]["fairness_summary"]
     assert (summary["status"], summary["report"]) == ("fail", None)
+
+
+def test_a_label_is_no_command_in_the_log(runs, home):
+    assert outcome(runs["log_command"]) == ("failed", "failed", 1, "upstream_failed")
+    log = (home / "output.log").read_text()
+    assert "F##\\u005berror]" in log
+    assert "##[error]" not in log
 
 
 def test_a_refused_connection_is_retried(runs):

@@ -18,13 +18,16 @@ inputs:
     description: Extras to install, such as postgres or s3, separated by commas.
     default: ""
   artifact:
-    description: The name to upload the reports under. Empty uploads nothing.
+    description: What the uploaded reports' name starts with. Empty uploads nothing.
     default: fairness-reports
 
 outputs:
   status:
     description: pass, warn, fail, or error when there was no verdict.
     value: ${{ steps.gate.outputs.status }}
+  artifact:
+    description: The whole name that the reports were uploaded under.
+    value: ${{ steps.artifact.outputs.name }}
 
 runs:
   using: composite
@@ -66,9 +69,22 @@ runs:
         status=$(sed -n '1s/^# \([A-Z]*\):.*/\1/p' "$summary" | tr '[:upper:]' '[:lower:]')
         echo "status=${status:-error}" >>"$GITHUB_OUTPUT"
         exit "$code"
-    - name: Upload the reports
+    - id: artifact
+      name: Name the reports
       if: ${{ !cancelled() && inputs.artifact != '' }}
+      shell: bash
+      env:
+        ARTIFACT: ${{ inputs.artifact }}
+        POLICY: ${{ inputs.policy }}
+      # A run takes each name once. The job and its place in a matrix do not tell apart two uses in one job,
+      # nor two calls of one workflow, so the name ends in a random part.
+      run: |
+        policy=${POLICY##*/}
+        name="$ARTIFACT-$GITHUB_JOB-${policy%.*}-$(od -An -N4 -tx1 /dev/urandom | tr -d ' ')"
+        echo "name=${name//[^[:alnum:]._-]/-}" >>"$GITHUB_OUTPUT"
+    - name: Upload the reports
+      if: ${{ !cancelled() && steps.artifact.outputs.name != '' }}
       uses: actions/upload-artifact@v4
       with:
-        name: ${{ inputs.artifact }}
+        name: ${{ steps.artifact.outputs.name }}
         path: ${{ inputs.out }}

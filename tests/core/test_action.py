@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from tests.conftest import unavailable
 from tests.support import ROOT
 
 WORKFLOW = (ROOT / "examples/deploy/deploy.yml").read_text()
+STEPS = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
 
 
 def test_the_workflow_and_its_use_of_the_action_pass_actionlint(tmp_path):
@@ -34,8 +36,7 @@ def test_the_workflow_and_its_use_of_the_action_pass_actionlint(tmp_path):
     [("hiring", 0, "pass"), ("hiring_blocked", 1, "fail"), ("absent", 2, "error")],
 )
 def test_the_gate_step(tmp_path, policy, code, status):
-    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
-    [script] = [step["run"] for step in steps if step.get("id") == "gate"]
+    [script] = [step["run"] for step in STEPS if step.get("id") == "gate"]
     (tmp_path / "fairness-checks").symlink_to(sys.prefix)
     inputs = {"POLICY": ROOT / f"configs/{policy}.yml", "DATA": "", "OUT": "out dir", "STRICT": "false"}
     runner = {"RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": "summary", "GITHUB_OUTPUT": "output"}
@@ -44,3 +45,17 @@ def test_the_gate_step(tmp_path, policy, code, status):
     )
     assert (done.returncode, (tmp_path / "output").read_text()) == (code, f"status={status}\n")
     assert (tmp_path / "summary").read_text().startswith(f"# {status.upper()}") == (code != 2)
+
+
+def test_each_use_uploads_under_a_name_of_its_own(tmp_path):
+    [script] = [step["run"] for step in STEPS if step.get("id") == "artifact"]
+    same = {"ARTIFACT": "reports", "POLICY": "a/b: c.yml", "GITHUB_JOB": "gate", "GITHUB_OUTPUT": "output"}
+    for _ in range(3):
+        subprocess.run(
+            ["bash", "-eo", "pipefail", "-c", script], cwd=tmp_path, env=os.environ | same, check=True
+        )
+    names = re.findall(
+        r"^name=(reports-gate-b--c-[0-9a-f]{8})$", (tmp_path / "output").read_text(), re.MULTILINE
+    )
+    assert len(set(names)) == 3
+    assert STEPS[-1]["with"]["name"] == "${{ steps.artifact.outputs.name }}"

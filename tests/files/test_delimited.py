@@ -22,6 +22,7 @@ FORMS = {
     "commas inside semicolons": "name, first, last;sex;hired\na, b, c;F;1\nd, e, f;M;0\ng, h, i;;1\n",
     "comma and space": CLEAN.replace(",", ", "),
     "quotes after the space": 'name, sex, hired\n"a, b", "F", 1\nc, "M", "0"\n"d", "", 1\n',
+    "aligned quotes": 'name, sex, hired\na,    "F", 1\nbcd,  "M", 0\ne,    "",  1\n',
     "byte-order mark": '\ufeff"sex",hired\nF,1\nM,0\n,1\n',
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -76,7 +77,7 @@ def test_any_file_name(read, write, name):
 
 
 def test_a_clean_file_is_read_in_place_without_notes(read, write, monkeypatch):
-    monkeypatch.delattr(tempfile, "TemporaryDirectory")
+    monkeypatch.delattr(tempfile, "mkdtemp")
     table = read(write("sex;hired;Sex;hired\n01;1.0;x;y\n"), ())
     assert table == ([("01", "1.0", "x", "y")], ["sex", "hired", "Sex", "hired"], "", ";")
 
@@ -167,8 +168,7 @@ def test_subtotals_are_left_out_too(read, write, around):
 
 def test_a_person_at_a_firm_called_total_is_counted(read, write):
     table = read(write(CLEAN + "Total,F,1,\n"))
-    assert table.rows == [*ROWS, ("F", "1")]
-    assert "Counted 1 row labelled as a total as data" in table.notes
+    assert (table.rows, table.notes) == ([*ROWS, ("F", "1")], "")
 
 
 @pytest.mark.parametrize(
@@ -247,13 +247,13 @@ def test_whatever_the_csv_module_writes_is_read_back(read, write, seed):
     assert table.rows == [tuple(cell or None for cell in row) for row in rows]
 
 
-def test_quoted_line_breaks_are_found_at_any_offset(write):
+def test_quoted_line_breaks_are_found_at_any_offset():
     rng = random.Random(0)
     for _ in range(200):
         lines = ["".join(rng.choices(['"a"', "bcd,"], k=rng.randrange(60))) for _ in range(5)]
         lines[rng.randrange(5)] += rng.choice(['"', ""])
         expected = any(line.count('"') % 2 for line in lines)
-        assert has_quoted_line_break(write("\n".join(lines) + "\n")) == expected
+        assert has_quoted_line_break(("\n".join(lines) + "\n").encode()) == expected
 
 
 @pytest.mark.parametrize(

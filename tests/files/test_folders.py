@@ -8,6 +8,11 @@ from fairness_checks.errors import PolicyError
 WOMAN = "sex,hired\nF,1\n"
 MAN = "sex,hired\nM,0\n"
 BOTH = [("F", "1"), ("M", "0")]
+LOGS = {
+    "_delta_log/0.json": "Delta Lake",
+    ".hoodie/hoodie.properties": "Hudi",
+    "metadata/00001-a.metadata.json": "Iceberg",
+}
 
 
 @pytest.mark.parametrize("pattern", ["", "*", "**", "**/*.csv", "[_a]*"])
@@ -128,3 +133,86 @@ def test_an_option_of_another_format(refusal, write, name, options):
     assert f"`{next(iter(options))}` does not apply" in refusal(
         write(WOMAN, name), kind=PolicyError, **options
     )
+
+
+@pytest.mark.parametrize(("log", "kind"), LOGS.items())
+@pytest.mark.parametrize(
+    "given",
+    [
+        "lake",
+        "lake/t",
+        "lake/t/data",
+        "lake/t/data/k=1/a.csv",
+        "lake/t/**/*.csv",
+        "lake/*/data/*/*.csv",
+        "lake/t/*.parquet",
+        "folder_link",
+        "folder_link/a.csv",
+        "plain",
+        "plain/file_link.csv",
+        "lake/t/away/b.csv",
+    ],
+)
+def test_nothing_is_read_from_inside_a_lake_table(refusal, write, tmp_path, log, kind, given):
+    file = write(WOMAN, "lake/t/data/k=1/a.csv")
+    write("{}", f"lake/t/{log}")
+    (tmp_path / "folder_link").symlink_to(file.parent)
+    (tmp_path / "plain").mkdir()
+    (tmp_path / "plain/file_link.csv").symlink_to(file)
+    (tmp_path / "lake/t/away").symlink_to(write(MAN, "disk/b.csv").parent)
+    message = refusal(tmp_path / given)
+    assert f"{kind} table" in message
+    assert "glob" not in message
+
+
+def test_a_table_is_seen_from_inside_and_does_not_taint_its_neighbours(read, refusal, write, monkeypatch):
+    write("{}", "t/_delta_log/0.json")
+    write("{}", "metadata/notes.json")
+    write(MAN, "b.csv")
+    monkeypatch.chdir(write(WOMAN, "t/k=1/a.csv").parent)
+    assert "Delta Lake" in refusal("a.csv")
+    assert read("../../b.csv").rows == BOTH[1:]
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "**", "**/*.csv", "**/**/*.csv"])
+@pytest.mark.parametrize(
+    ("link", "target"),
+    [
+        ("latest", "day=1"),
+        ("day=0", "day=1"),
+        ("a.csv", "day=1/a.csv"),
+        ("day=2/again.csv", "../day=1/a.csv"),
+        ("day=1/here", "."),
+        ("day=1/up", ".."),
+        ("day=1/above", "../.."),
+        ("above", ".."),
+        ("day=1/next", "../day=2"),
+    ],
+)
+def test_a_link_counts_no_row_twice(read, write, tmp_path, link, target, pattern):
+    write(WOMAN, "data/day=1/a.csv")
+    write(MAN, "data/day=2/a.csv")
+    write(MAN, "outside.csv")
+    (tmp_path / "data/day=2/previous").symlink_to("../day=1")
+    (tmp_path / "data" / link).symlink_to(target)
+    for form in ("{}", "file://{}"):
+        table = read(form.format(tmp_path / "data" / pattern), ("day", "sex"))
+        assert sorted(table.rows) == [("1", "F"), ("2", "M")]
+        assert "to read each file once" in table.notes
+
+
+def test_a_hard_link_counts_once_unless_its_folders_disagree(read, refusal, write, tmp_path):
+    file = write(WOMAN, "day=1/a.csv")
+    (tmp_path / "a.csv").hardlink_to(file)
+    assert read(tmp_path, ("day", "sex")).rows == [("1", "F")]
+    (tmp_path / "day=2").mkdir()
+    (tmp_path / "day=2/a.csv").hardlink_to(file)
+    assert "one file, in different key=value folders" in refusal(tmp_path)
+
+
+def test_links_to_hidden_or_outside_files_are_read(read, write, tmp_path):
+    write(WOMAN, "data/.store/v1/a.csv")
+    write(MAN, "elsewhere/b.csv")
+    for link, target in {"current": ".store/v1", "more": "../elsewhere", "same": "../elsewhere"}.items():
+        (tmp_path / "data" / link).symlink_to(target)
+    assert sorted(read(tmp_path / "data").rows) == BOTH

@@ -94,3 +94,46 @@ def test_an_unreachable_store_can_be_retried(refusal, endpoint, monkeypatch, key
 def test_credentials_in_a_url_stay_out_of_messages(refusal, put):
     assert "@batches/a.csv" in refusal("s3://key:Zelda@batches/a.csv")
     assert "nosuch://batches/a.csv?token=*** is not a URL" in refusal("nosuch://batches/a.csv?token=Zelda")
+
+
+@pytest.mark.parametrize(
+    ("log", "kind"),
+    [
+        ("_delta_log/0.json", "Delta"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+    ],
+)
+@pytest.mark.parametrize(
+    "given", ["", "/t", "/t/data/", "/t/data/k=1/a.csv", "/t/**/*.csv", "/*/data/*/*.csv"]
+)
+def test_nothing_is_read_from_inside_a_lake_table(refusal, put, log, kind, given):
+    put(f"{kind}/t/data/k=1/a.csv", WOMAN)
+    put(f"{kind}/t/{log}", b"{}")
+    message = refusal(f"s3://batches/{kind}{given}")
+    assert kind in message.partition(" reads the files of ")[2]
+    assert "glob" not in message
+
+
+@pytest.fixture
+def requests(monkeypatch):
+    """The keys that are asked about. Access is granted as by a policy on the prefix `granted/`."""
+    from s3fs import S3FileSystem
+
+    asked, call = [], S3FileSystem._call_s3
+
+    async def guarded(self, method, *arguments, **options):
+        asked.append(options.get("Key") or options.get("Prefix", ""))
+        if not asked[-1].startswith("granted/"):
+            raise PermissionError("Access Denied")
+        return await call(self, method, *arguments, **options)
+
+    monkeypatch.setattr(S3FileSystem, "_call_s3", guarded)
+    return asked
+
+
+def test_parents_need_not_be_listable_and_partitions_cost_no_requests(read, put, requests):
+    for day in range(5):
+        put(f"granted/scores/day={day}/a.csv", WOMAN)
+    assert len(read("s3://batches/granted/scores").rows) == 5
+    assert {key for key in requests if key.endswith("_delta_log")} == {"_delta_log", "granted/_delta_log"}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from fairness_checks.counting.columns import header_key
 from fairness_checks.counting.files.delimited import open_delimited
 from fairness_checks.counting.files.json_records import open_json
-from fairness_checks.counting.files.listing import find_files
+from fairness_checks.counting.files.listing import find_files, shown_path
 from fairness_checks.counting.files.opened import Opened, ScanAgainError
 from fairness_checks.counting.files.parquet import open_parquet
 from fairness_checks.counting.files.staging import Format, Scratch, stage
@@ -50,7 +50,7 @@ def open_files(
                 opened = open_delimited(files, options, inside, scratch, notes)
     except OSError as error:
         raise DataError(
-            f"Cannot read {error.filename or 'the data'}: {error.strerror}. "
+            f"Cannot read {shown_path(str(error.filename or 'the data'))}: {error.strerror}. "
             "Check its permissions, and the free space in the temporary folder."
         ) from None
     return replace(opened, notes=list(dict.fromkeys([*notes, *opened.notes])))

@@ -1,45 +1,40 @@
 """CSV and its kin.
 
-DuckDB reads a regular file where it lies, strictly. Anything irregular, whether seen in the first and last
-lines or met in the scan, sends the file through Python's parser, which tidies it or names the line at fault.
+DuckDB reads a regular file where it lies, strictly. Anything irregular that it meets sends the file through
+Python's parser. The first rows of data never choose between the two, so their order changes nothing.
 """
 
 from __future__ import annotations
 
-import csv
+import codecs
 import os
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import duckdb
 
 from fairness_checks.counting.columns import header_key
 from fairness_checks.counting.files.dialect import LONGEST_ROW, Dialect, read_dialect
+from fairness_checks.counting.files.footer import find_footer, lines_with_total
+from fairness_checks.counting.files.lines import delimited_line
 from fairness_checks.counting.files.opened import Opened, ScanAgainError
-from fairness_checks.counting.files.quotes import (
-    has_quoted_line_break,
-    may_have_swallowed_rows,
-    swallowed_rows,
-)
+from fairness_checks.counting.files.quotes import has_quoted_line_break, may_have_swallowed_rows
+from fairness_checks.counting.files.rows import write_tidy_copy
 from fairness_checks.counting.files.staging import File, Scratch, wrong_encoding
-from fairness_checks.counting.files.tidy import write_rows
-from fairness_checks.counting.files.totals import is_total, last_total
 from fairness_checks.counting.files.union import Scan, paths, union, unreadable
 from fairness_checks.counting.quoting import literal
 from fairness_checks.errors import DataError, FairnessError
-from fairness_checks.wording import counted
 
 if TYPE_CHECKING:
     from fairness_checks.policy.source import Location
 
 # A quarter of DuckDB's default, which holds several buffers for each thread.
 _BUFFER = 4 * LONGEST_ROW
+_BLOCK = 1 << 18
 _NEVER = "repeat(chr(1), 9)"
-_QUOTE_REMEDY = 'Close it, or put the whole value in quotes and write each quote inside it as "".'
 
 
 def open_delimited(
@@ -58,36 +53,36 @@ def open_delimited(
         notes += found
 
     def opened(*, tidy_all: bool) -> Opened:
-        regular: dict[tuple[Dialect, bool], list[File]] = {}
+        regular: dict[Dialect, list[File]] = {}
         copies: list[tuple[File, tuple[str, ...]]] = []
         all_notes = list(notes)
         for file, dialect in zip(files, dialects, strict=True):
-            footer = last_total(file.path, dialect.delimiter)
+            footer = find_footer(file.path, dialect)
             if (
                 tidy_all
                 or dialect.newline is None
-                or (footer and not (footer.ends_file and is_total(footer.cells)))
+                or (footer and (not footer.ends_file or lines_with_total(file.path, dialect, most=2) != 1))
             ):
                 copy = replace(file, path=scratch.new_path())
-                rows = _checked_rows(file, dialect)
-                all_notes += write_rows(
-                    copy.path, rows, name=file.name, unit="line", headers=dialect.headers, wanted=wanted
-                )
+                all_notes += write_tidy_copy(copy.path, file, dialect, wanted)
                 copies.append((copy, dialect.headers))
             elif footer:
-                # Cutting the last line off a copy is far quicker than tidying every row.
                 copy = replace(file, path=shutil.copyfile(file.path, scratch.new_path()))
                 os.truncate(copy.path, footer.offset)
                 all_notes.append(f"Left out 1 row of totals in {file.name} (the last line).")
-                regular.setdefault((dialect, True), []).append(copy)
+                regular.setdefault(dialect, []).append(copy)
             else:
-                regular.setdefault((dialect, False), []).append(file)
+                regular.setdefault(dialect, []).append(file)
         scans = [
-            _scan(alike, dialect, _irregular(alike, dialect, wanted, subtotals=had_total))
-            for (dialect, had_total), alike in regular.items()
+            _scan(alike, dialect, _irregular(alike, dialect, wanted)) for dialect, alike in regular.items()
         ]
         result = as_opened([*scans, *tidied_scans(copies)], dialects[0].headers, all_notes)
-        return replace(result, delimiter=dialects[0].delimiter, explain=explain if scans else result.explain)
+        return replace(
+            result,
+            delimiter=dialects[0].delimiter,
+            explain=explain if scans else result.explain,
+            line_of=partial(delimited_line, list(zip(files, dialects, strict=True))),
+        )
 
     def explain(error: Exception) -> FairnessError:
         if not isinstance(error, duckdb.InvalidInputException | duckdb.NotImplementedException):
@@ -105,7 +100,9 @@ def tidied_scans(copies: Sequence[tuple[File, tuple[str, ...]]]) -> list[Scan]:
     by_headers: dict[tuple[str, ...], list[File]] = {}
     for copy, headers in copies:
         by_headers.setdefault(headers, []).append(copy)
-    return [_scan(alike, Dialect(headers, len(headers))) for headers, alike in by_headers.items()]
+    return [
+        _scan(alike, Dialect(headers, len(headers), len(headers))) for headers, alike in by_headers.items()
+    ]
 
 
 def as_opened(scans: Sequence[Scan], first_headers: Sequence[str], notes: Sequence[str]) -> Opened:
@@ -142,11 +139,9 @@ def _field(position: int, dialect: Dialect) -> str:
     return f"ltrim(f{position}, ' ')" if dialect.spaced else f"f{position}"
 
 
-def _irregular(
-    files: Sequence[File], dialect: Dialect, wanted: Collection[str], *, subtotals: bool
-) -> list[str]:
+def _irregular(files: Sequence[File], dialect: Dialect, wanted: Collection[str]) -> list[str]:
     """SQL for the rows that DuckDB would wrongly accept. In a clean file it reads no extra column."""
-    tests = [f"trim(f{position}) <> ''" for position in range(len(dialect.headers), dialect.width)]
+    tests = [f"trim(f{position}) <> ''" for position in range(dialect.header_width, dialect.width)]
     keys = [header_key(header) for header in dialect.headers]
     needed = sorted({keys.index(key) for key in map(header_key, wanted) if key in keys}) or [len(keys) - 1]
     names = {
@@ -162,55 +157,25 @@ def _irregular(
     # Searching one string is far cheaper than IN, and rules out nearly every row.
     could_be = f"contains({literal(' '.join(sorted(names)))}, {fields[-1]})"
     tests.append(f"CASE WHEN {could_be} THEN {is_header} ELSE false END")
-    if subtotals:
-        tests += [
-            f"contains(f{position}, 'otal') OR contains(f{position}, 'OTAL')"
-            for position in range(dialect.width)
-        ]
-    if any(has_quoted_line_break(file.path) for file in files):
+    if dialect.spaced:
+        # DuckDB takes a quote after two spaces for part of the value.
+        tests += [f"{_field(position, dialect)} ^@ '\"'" for position in needed]
+    if sum(map(_checked_for_line_breaks, files)):
         tests += [may_have_swallowed_rows(f"f{position}", dialect) for position in range(dialect.width)]
     return tests
 
 
-def _checked_rows(file: File, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
-    """The rows with the line that each starts on, cut to the header's width."""
-    named = len(dialect.headers)
-    line = dialect.lines_before + 1
+def _checked_for_line_breaks(file: File) -> bool:
+    """Whether a quoted value spans lines. The same pass checks the encoding: DuckDB skips unused columns."""
+    found, decoder = False, codecs.getincrementaldecoder("utf-8")()
     try:
-        with file.path.open(encoding="utf-8-sig", newline="") as stream:
-            lines = islice(stream, dialect.lines_before, None)
-            reader = csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=True, strict=True)
-            for cells in reader:
-                following = dialect.lines_before + reader.line_num + 1
-                if following > line + 1 and any(swallowed_rows(cell, dialect) for cell in cells):
-                    raise DataError(
-                        f"In {file.name}, a quote on line {line:,} is not closed until line "
-                        f"{following - 1:,}, which would merge those rows into one. {_QUOTE_REMEDY}"
-                    )
-                if len(cells) != named:
-                    cells = _fitted(cells, dialect, file.name, line)
-                yield line, cells
-                line = following
+        with file.path.open("rb") as stream:
+            while block := stream.read(_BLOCK):
+                rest = stream.readline(_BLOCK)
+                found = found or has_quoted_line_break(block, rest)
+                if not (block.isascii() and rest.isascii()):
+                    decoder.decode(block + rest)
+        decoder.decode(b"", final=True)
     except UnicodeError:
         raise wrong_encoding(file.name) from None
-    except csv.Error:
-        raise DataError(
-            f"In {file.name}, line {line:,} has a stray or unclosed quote, or a value of more than "
-            f"{LONGEST_ROW:,} characters. {_QUOTE_REMEDY}"
-        ) from None
-
-
-def _fitted(cells: list[str], dialect: Dialect, name: str, line: int) -> list[str]:
-    """A row of another width, where that cannot have moved a value into the wrong column."""
-    named = len(dialect.headers)
-    if not "".join(cells).strip().removesuffix("\x1a"):
-        return [""] * named if cells else []
-    if named < len(cells) <= dialect.width and not "".join(cells[named:]).strip():
-        return cells[:named]
-    if len(cells) < named and is_total(cells):
-        return cells + [""] * (named - len(cells))
-    raise DataError(
-        f"In {name}, line {line:,} has {counted(len(cells), 'field')} where {named:,} are expected. "
-        f"Complete or remove the line, and quote any value that holds {dialect.delimiter!r}. "
-        "If every line is like it, set `delimiter`, or give all the `columns` and `skip` the header."
-    )
+    return found

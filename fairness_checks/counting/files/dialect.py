@@ -21,8 +21,9 @@ from fairness_checks.counting.files.layout import (
     usual_width,
 )
 from fairness_checks.counting.files.staging import File, empty_file, wrong_encoding
-from fairness_checks.counting.files.totals import labelled_total
+from fairness_checks.counting.files.totals import total_label
 from fairness_checks.errors import DataError
+from fairness_checks.wording import listed
 
 if TYPE_CHECKING:
     from fairness_checks.policy.source import Location
@@ -34,16 +35,19 @@ _DELIMITERS = ",;\t|"
 
 @dataclass(frozen=True)
 class Dialect:
-    """`width` is the number of fields in a row: more than `headers` where rows end in a separator.
+    """`headers` leave out unnamed columns at the end, which `header_width` counts.
 
-    `newline` is None when the first lines already show that the file must be tidied.
+    `width` is the number of fields that every row must have. The first rows suggest it, and the scan holds
+    all the others to it. `newline` is None when the lines before the data show that the file must be tidied.
     """
 
     headers: tuple[str, ...]
+    header_width: int
     width: int
     lines_before: int = 0
     delimiter: str = ","
     spaced: bool = False
+    may_have_row_names: bool = False
     newline: str | None = "\r\n"
 
 
@@ -52,43 +56,45 @@ def read_dialect(file: File, options: Location, wanted: Collection[str]) -> tupl
     lines = _first_lines(file, options.skip or 0)
     declared = re.fullmatch(r'"?sep=(.)"?[,;\t|]*[\r\n]*', lines[0], re.IGNORECASE) if lines else None
     skip = max(options.skip or 0, 1 if declared else 0)
-    given = options.delimiter or (declared[1] if declared else None)
-    delimiter, rows = _split(lines, skip, given, options.columns, wanted)
+    delimiter = options.delimiter or (declared[1] if declared else None)
+    delimiter = delimiter or (
+        _delimiter_of_rows(file, lines, skip, len(options.columns))
+        if options.columns
+        else _delimiter_of_header(lines, skip, wanted)
+    )
+    rows = _rows(lines, skip, delimiter)
     if not rows:
         raise (
             DataError(f"{file.name} has nothing after `skip`. Lower it.")
             if options.skip
             else empty_file(file.name)
         )
-    header = (
-        Header(tuple(options.columns), skip)
-        if options.columns
-        else find_header(file.name, rows, wanted, "line")
-    )
-
-    data = [row for row in rows if row.line > header.lines]
-    headers, notes = header.names, list(header.notes)
-    width = len(headers)
-    usual = usual_width(data)[0]
-    if usual > width and not any(cell.strip() for row in data for cell in row.cells[width:]):
-        width = usual
-    elif usual == width + 1 and not options.columns and _has_row_names(lines, header, data):
-        headers, width = ("", *headers), usual
-        notes.append(
-            f"Took the first field of each row of {file.name} as R's row name, since it has no header."
+    if options.columns:
+        # With no header to show the style, any row may have a space after its separators.
+        header, quoted, spaced = Header(tuple(options.columns), skip), False, True
+    else:
+        header = find_header(file.name, rows, wanted, "line")
+        line = lines[header.lines - 1]
+        quoted, spaced = (
+            line.startswith('"'),
+            line.count(delimiter + " ") >= max(line.count(delimiter) - 1, 1),
         )
-    # Separators at the end of the header name no column, unless there are values beneath them.
-    while len(headers) > 1 and not headers[-1].strip():
-        if any("".join(row.cells[len(headers) - 1 :]).strip() for row in data):
-            break
-        headers = headers[:-1]
-        width = max(len(headers), min(width, usual))
 
-    first = lines[rows[0].line - 1 if options.columns else header.lines - 1]
-    spaced = delimiter != " " and first.count(delimiter + " ") >= max(first.count(delimiter) - 1, 1)
-    regular = all(len(row.cells) == width and not labelled_total(row.cells) for row in data)
-    newline = _newline(lines, header.lines) if regular else None
-    return Dialect(headers, width, header.lines, delimiter, spaced, newline), notes
+    headers = header.names
+    while len(headers) > 1 and not headers[-1].strip():
+        headers = headers[:-1]
+    width = max(len(headers), usual_width([row for row in rows if row.line > header.lines])[0])
+    dialect = Dialect(
+        headers=headers,
+        header_width=len(header.names),
+        width=width,
+        lines_before=header.lines,
+        delimiter=delimiter,
+        spaced=spaced and delimiter != " ",
+        may_have_row_names=quoted and width == len(header.names) + 1,
+        newline=_newline(lines, header.lines),
+    )
+    return dialect, list(header.notes)
 
 
 def _first_lines(file: File, skip: int) -> list[str]:
@@ -101,24 +107,51 @@ def _first_lines(file: File, skip: int) -> list[str]:
         raise wrong_encoding(file.name) from None
 
 
-def _split(
-    lines: Sequence[str], skip: int, given: str | None, columns: Sequence[str] | None, wanted: Collection[str]
-) -> tuple[str, list[Row]]:
-    """The delimiter that shows the wanted columns, or else the most regular table, and the rows it gives."""
+def _delimiter_of_header(lines: Sequence[str], skip: int, wanted: Collection[str]) -> str:
+    """The delimiter that shows the wanted columns soonest, or else the most regular table."""
     # Spaces separate only what R's write.table quoted: elsewhere they would cut titles into words.
     quoted_words = any(re.match(r'"[^"]*" "', line) for line in lines[skip : skip + 1])
-    tables = {}
-    for delimiter in given or _DELIMITERS + " " * quoted_words:
+    tables, header_lines = {}, {}
+    for delimiter in _DELIMITERS + " " * quoted_words:
         tables[delimiter] = rows = _rows(lines, skip, delimiter)
-        if usual_width(rows)[0] == len(columns) if columns else fitting_row(rows, wanted):
-            return delimiter, rows
+        if header := fitting_row(rows, wanted):
+            header_lines[delimiter] = header.line
+            if header is rows[0]:
+                break
+    if header_lines:
+        return min(header_lines, key=header_lines.__getitem__)
 
-    def merit(table: tuple[str, list[Row]]) -> tuple[int, bool, int, bool]:
-        width, count = usual_width(table[1])
+    def merit(delimiter: str) -> tuple[int, bool, int, bool]:
+        width, count = usual_width(tables[delimiter])
         # Commas occur inside values more often than the other delimiters do.
-        return most_named(table[1], wanted), width > 1, count, width > 1 and table[0] != ","
+        return most_named(tables[delimiter], wanted), width > 1, count, width > 1 and delimiter != ","
 
-    return max(tables.items(), key=merit)
+    return max(tables, key=merit)
+
+
+def _delimiter_of_rows(file: File, lines: Sequence[str], skip: int, width: int) -> str:
+    """Without a header, the delimiter that gives every row this width. The first rows only rule some out."""
+
+    def fits(cells: Sequence[str]) -> bool:
+        return len(cells) >= width and not "".join(cells[width:]).strip()
+
+    def fits_every_row(delimiter: str) -> bool:
+        with (
+            file.path.open(encoding="utf-8-sig", errors="replace", newline="") as stream,
+            suppress(csv.Error),
+        ):
+            rows = csv.reader(islice(stream, skip, None), delimiter=delimiter, skipinitialspace=True)
+            return all(fits(cells) or not "".join(cells).strip() or total_label(cells) for cells in rows)
+        return False
+
+    likely = [mark for mark in _DELIMITERS if any(fits(row.cells) for row in _rows(lines, skip, mark))]
+    if len(likely) < 2:
+        # Where none fits, the scan names the first line that does not.
+        return likely[0] if likely else max(_DELIMITERS, key="".join(lines[skip:]).count)
+    fitting = list(filter(fits_every_row, likely)) or likely[:1]
+    if width > 1 and len(fitting) > 1:
+        raise DataError(f"The rows of {file.name} can be split at any of {listed(fitting)}. Set `delimiter`.")
+    return fitting[0]
 
 
 def _rows(lines: Sequence[str], skip: int, delimiter: str) -> list[Row]:
@@ -133,15 +166,9 @@ def _rows(lines: Sequence[str], skip: int, delimiter: str) -> list[Row]:
     return rows
 
 
-def _has_row_names(lines: Sequence[str], header: Header, data: Sequence[Row]) -> bool:
-    """Whether this is R's write.table, which starts each row with a quoted name that has no header."""
-    quoted = all(line.startswith('"') for line in lines[header.lines - 1 : header.lines + 1])
-    return quoted and len({row.cells[0] for row in data}) == len(data)
-
-
 def _newline(lines: Sequence[str], lines_before: int) -> str | None:
     """The line end, provided that DuckDB will count the lines before the data as we did."""
-    start = lines[: lines_before + 1]
+    start = lines[: max(lines_before, 1)]
     ends = {line[len(line.rstrip("\r\n")) :] for line in start}
     plain_titles = not any('"' in line for line in lines[: max(lines_before - 1, 0)])
     paired = not any(line.count('"') % 2 for line in lines[:lines_before])

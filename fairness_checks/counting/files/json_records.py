@@ -9,6 +9,7 @@ from functools import partial
 import duckdb
 
 from fairness_checks.counting.columns import header_key
+from fairness_checks.counting.files.lines import json_line
 from fairness_checks.counting.files.opened import Opened
 from fairness_checks.counting.files.staging import File, empty_file, wrong_encoding
 from fairness_checks.counting.files.union import (
@@ -48,7 +49,8 @@ def open_json(
     values = [_value(column, needed, wanted) for column in spellings.values()]
     names = [column[0] for column in spellings.values()]
     sql, headers = union([Scan(alike, names, values, source) for source, alike in sources.items()])
-    return Opened(sql=sql, headers=headers, explain=partial(_explain, files=files))
+    line_of = partial(json_line, layouts.get("newline_delimited", []))
+    return Opened(sql=sql, headers=headers, explain=partial(_explain, files=files), line_of=line_of)
 
 
 def _keys(

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from fairness_checks.counting.columns import header_key, missing_columns
 from fairness_checks.errors import DataError
+from fairness_checks.privacy import is_identifier
 from fairness_checks.wording import counted
 
 SAMPLE_ROWS = 100
@@ -69,7 +70,7 @@ def find_header(name: str, rows: Sequence[Row], wanted: Collection[str], unit: s
             )
         keys = set(map(_key, header.cells))
         if absent := [column for column in wanted if _key(column) not in keys]:
-            raise missing_columns(absent, header.cells, name)
+            raise missing_columns(absent, header.cells, name, doubtful=_recurring(header, rows, wanted) > 0)
     titles = [row for row in rows if row.line < header.line]
     for title in titles:
         if len(title.cells) == len(header.cells) and filled(title.cells) >= max(filled(header.cells), 3):
@@ -102,10 +103,14 @@ def _likeliest(rows: Sequence[Row], wanted: Collection[str]) -> Row:
 def _is_data(candidate: Row, rows: Sequence[Row]) -> bool:
     cells = [cell.strip() for cell in candidate.cells]
     values = sum(1 for cell in cells if NUMBER.fullmatch(cell) or re.search(r"\w@\w|\d[-/]\d\d?[-/]\d", cell))
+    return any(map(is_identifier, cells)) or (values + _recurring(candidate, rows)) * 3 >= filled(cells)
+
+
+def _recurring(candidate: Row, rows: Sequence[Row], but: Collection[str] = ()) -> int:
+    """How many of its cells come again in the same column, as values do and headers do not."""
     below = [row.cells for row in rows if row.line > candidate.line and row.cells != candidate.cells]
-    recurring = sum(
+    return sum(
         1
         for position, cell in enumerate(candidate.cells)
-        if cell.strip() and any(row[position : position + 1] == [cell] for row in below)
+        if cell.strip() and cell not in but and any(row[position : position + 1] == [cell] for row in below)
     )
-    return (values + recurring) * 3 >= filled(cells)

@@ -3,22 +3,14 @@
 from __future__ import annotations
 
 import re
-from pathlib import Path
 
 from fairness_checks.counting.files.dialect import Dialect
 from fairness_checks.counting.quoting import literal
 
-_BLOCK = 1 << 18
 
-
-def has_quoted_line_break(path: Path) -> bool:
+def has_quoted_line_break(*parts: bytes) -> bool:
     """Whether any line has an odd number of quotes. It takes little more time than reading the bytes."""
-    with path.open("rb") as stream:
-        while block := stream.read(_BLOCK):
-            rest = stream.readline(_BLOCK)
-            if (b'"' in block or b'"' in rest) and _has_odd_line(block + rest):
-                return True
-    return False
+    return any(b'"' in part for part in parts) and _has_odd_line(b"".join(parts))
 
 
 def swallowed_rows(cell: str, dialect: Dialect) -> bool:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -95,6 +96,15 @@ def stage(files: Sequence[File], options: Location, scratch: Scratch) -> tuple[F
         if getattr(options, option) is not None and form not in formats:
             raise PolicyError(f"`{option}` does not apply to {files[0].name}, which is {form}. Remove it.")
     return form, [_as_utf8(file, form, options.encoding, scratch) for file in files]
+
+
+def text_blocks(path: Path, skip: int) -> Iterator[str]:
+    """The text after the first `skip` lines, in blocks of whole lines. Every line end becomes LF."""
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        for _ in islice(stream, skip):
+            pass
+        while block := stream.read(BLOCK):
+            yield block + stream.readline()
 
 
 def named_format(name: str) -> Format | None:

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from fairness_checks.counting.files.lake_tables import in_a_table, table_at
 from fairness_checks.counting.files.staging import Scratch
 from fairness_checks.errors import DataError, SourceUnavailableError
 from fairness_checks.secrets import redact
+
+_REQUESTS_AT_ONCE = 16
 
 
 class Store:
@@ -40,6 +45,26 @@ class Store:
                 for match, entry in self._system.glob(self._path, detail=True).items():
                     names += [match] if entry["type"] == "file" else self._system.find(match)
         return root, [name for name in names if not name.endswith("/")]
+
+    def refuse_tables(self, root: str | None, names: Sequence[str]) -> None:
+        """Look in every folder that holds one of these objects, up to the bucket."""
+        if self._scheme in ("http", "https"):
+            return
+        starts = {name.rpartition("/")[0] for name in names} | {root or ""}
+        folders = {start[: end.start()] for start in starts for end in re.finditer("/|$", start)} - {""}
+        look = partial(table_at, exists=self._exists, names_in=partial(self._system.ls, detail=False))
+        with self._explained(), ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            kind = next(filter(None, pool.map(look, sorted(folders))), None)
+        if kind:
+            raise in_a_table(self.shown, kind)
+
+    def _exists(self, path: str) -> bool:
+        """Below a folder that was just listed, fsspec answers without a request."""
+        try:
+            self._system.info(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        return True
 
     def name(self, path: str) -> str:
         return self.shown if path == self._path else redact(f"{self._scheme}://{path}")

@@ -4,29 +4,34 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from fairness_checks.counting.columns import header_key
-from fairness_checks.counting.files.layout import filled
-from fairness_checks.counting.files.totals import is_total, labelled_total
+from fairness_checks.counting.files.totals import find_totals, total_label
 from fairness_checks.errors import DataError
 from fairness_checks.wording import counted
+
+# Reads the rows afresh, each with its number.
+Rows = Callable[[], Iterable[tuple[int, list[str]]]]
 
 
 def write_rows(
     target: Path,
-    rows: Iterable[tuple[int, list[str]]],
+    rows: Rows,
     *,
     name: str,
     unit: str,
     headers: Sequence[str],
     wanted: Collection[str],
+    may_have_totals: bool = True,
+    fitted: Callable[[int, list[str]], list[str]] = lambda line, cells: cells,
 ) -> list[str]:
-    """Write the rows that are data, and return notes on the others. `rows` are numbered, and of one width."""
+    """Write the rows that are data, and return notes on the others. `fitted` gives one the header's width."""
     left_out = _LeftOut(name, unit, headers, wanted)
     with target.open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream).writerows(left_out.data(rows))
+        data = left_out.data(rows, may_have_totals=may_have_totals)
+        csv.writer(stream).writerows(fitted(line, cells) for line, cells in data)
     return left_out.notes()
 
 
@@ -37,41 +42,20 @@ class _LeftOut:
         self._telling = set(map(header_key, wanted if len(wanted) > 1 else headers))
         self._found: dict[str, tuple[int, int]] = {}
 
-    def data(self, rows: Iterable[tuple[int, list[str]]]) -> Iterator[list[str]]:
-        # Looking for a word in the joined row is far quicker than comparing each cell.
-        word = max(
-            (part for key in self._telling for part in re.findall(r"[a-z0-9]+", key)), key=len, default=""
-        )
-        held: tuple[int, list[str]] | None = None
-        for line, cells in rows:
-            text = "".join(cells).lower()
-            if not text.strip():
-                # The engine leaves out blank rows, with a note.
-                yield [""] * len(cells)
-                continue
-            if word in text and self._is_header(line, cells):
-                if held:
-                    self._record("Left out {} of totals", held[0])
-                held = None
+    def data(self, rows: Rows, *, may_have_totals: bool) -> Iterator[tuple[int, list[str]]]:
+        def table_rows() -> Iterator[tuple[int, list[str]]]:
+            for table, _, cells in self._by_table(rows):
+                if table is not None and "".join(cells).strip():
+                    yield table, cells
+
+        totals = find_totals(table_rows) if may_have_totals else {}
+        for table, line, cells in self._by_table(rows):
+            if table is None:
                 self._record("Left out {} repeating the header", line)
-                continue
-            if held:
-                self._record("Counted {} labelled as a total as data", held[0])
-                yield held[1]
-                held = None
-            if "total" in text and labelled_total(cells):
-                if not is_total(cells):
-                    self._record("Counted {} labelled as a total as data", line)
-                elif filled(cells) < filled(self._keys):
-                    self._record("Left out {} of totals", line)
-                    continue
-                else:
-                    # A full row of numbers could be a person in coded data, unless it ends the table.
-                    held = line, cells
-                    continue
-            yield cells
-        if held:
-            self._record("Left out {} of totals", held[0])
+            elif table in totals and total_label(cells) in totals[table]:
+                self._record("Left out {} of totals", line)
+            else:
+                yield line, cells
 
     def notes(self) -> list[str]:
         return [
@@ -79,6 +63,18 @@ class _LeftOut:
             f"({'first at ' if count > 1 else ''}{self._unit} {line:,})."
             for what, (count, line) in self._found.items()
         ]
+
+    def _by_table(self, rows: Rows) -> Iterator[tuple[int | None, int, list[str]]]:
+        """Each row with the number of its table, or with None if it is the header that starts another."""
+        # Looking for a word in the joined row is far quicker than comparing each cell.
+        word = max(
+            (part for key in self._telling for part in re.findall(r"[a-z0-9]+", key)), key=len, default=""
+        )
+        table = 0
+        for line, cells in rows():
+            is_header = word in "".join(cells).lower() and self._is_header(line, cells)
+            table += is_header
+            yield None if is_header else table, line, cells
 
     def _record(self, what: str, line: int) -> None:
         count, first = self._found.get(what, (0, line))
@@ -89,7 +85,7 @@ class _LeftOut:
         keys = [header_key(cell.strip('\ufeff"')) for cell in cells]
         if not self._telling.issubset(keys):
             return False
-        if any(key != own for key, own in zip(keys, self._keys, strict=True) if own in self._telling):
+        if any(key != own for key, own in zip(keys, self._keys, strict=False) if own in self._telling):
             raise DataError(
                 f"In {self._name}, {self._unit} {line:,} is a second header, in another order. "
                 "Keep each table in its own file, and read them with a glob."

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from fairness_checks.counting.columns import header_key
+from fairness_checks.counting.columns import header_key, shown_headers
 from fairness_checks.counting.files.staging import File
 from fairness_checks.counting.quoting import literal
 from fairness_checks.errors import DataError
@@ -53,8 +53,9 @@ def positions(scan: Scan, first: Scan) -> list[int]:
     """Where each of the first scan's columns is in this one."""
     here, there = _identities(scan.headers), _identities(first.headers)
     if here.keys() != there.keys():
-        lacks = [first.headers[position] for column, position in there.items() if column not in here]
-        adds = [scan.headers[position] for column, position in here.items() if column not in there]
+        theirs, own = shown_headers(first.headers), shown_headers(scan.headers)
+        lacks = [theirs[position] for column, position in there.items() if column not in here]
+        adds = [own[position] for column, position in here.items() if column not in there]
         raise columns_differ(scan.files[0], first.files[0], lacks, adds)
     return [here[column] for column in there]
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -38,7 +40,7 @@ def open_workbooks(
 ) -> Opened:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    notes, copies = list(earlier), []
+    notes, copies, places = list(earlier), [], []
     for file in files:
         # Calamine does not report the merged cells of OpenDocument files.
         merges = b"opendocument" not in file.start()
@@ -63,11 +65,25 @@ def open_workbooks(
                 "Name each one, in order."
             )
         copy = replace(file, path=scratch.new_path())
-        rows = _unmerged(sheet, header.lines, merges=merges)
+        rows = partial(_unmerged, sheet, header.lines, merges=merges)
         notes += header.notes
         notes += write_rows(copy.path, rows, name=name, unit="row", headers=header.names, wanted=wanted)
         copies.append((copy, header.names))
-    return as_opened(tidied_scans(copies), copies[0][1], notes)
+        places.append((replace(file, name=name), sheet.name, header.lines))
+    return replace(as_opened(tidied_scans(copies), copies[0][1], notes), line_of=partial(_row_of, places))
+
+
+def _row_of(places: Sequence[tuple[File, str, int]], text: str) -> str | None:
+    """Each place is a file, its sheet and the rows before the data. Keeping the sheets would cost memory."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    for file, title, skip in places:
+        with suppress(OSError, CalamineError), file.path.open("rb") as stream:
+            sheet = CalamineWorkbook.from_filelike(stream).get_sheet_by_name(title, load_merged_cells=False)
+            for row in _rows(sheet, skip):
+                if text in map(str.strip, row.cells):
+                    return f"row {row.line:,} of {file.name}"
+    return None
 
 
 def _choose_sheet(

@@ -50,7 +50,9 @@ def may_be_personal(text: str, rows: int) -> bool:
         return False
     _, *later_words = text.split() or [""]
     like_a_name = any(word[0].isalpha() and not word[0].islower() for word in later_words)
-    return like_a_name or digits > 2 or (digits > 0 and len(later_words) > 1) or len(text) > _LONGEST_PHRASE
+    like_an_id = digits > (2 if any(map(str.isalpha, text)) else 4)
+    like_an_address = digits > 0 and len(later_words) > 1
+    return like_a_name or like_an_id or like_an_address or len(text) > _LONGEST_PHRASE
 
 
 def without_identifiers(message: str) -> str:

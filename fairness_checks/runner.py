@@ -151,7 +151,7 @@ def _accounting(policy: Policy, checks: Sequence[CheckResult]) -> Accounting:
 
 def _headline(flagged: Sequence[Finding]) -> str:
     """The finding with the firmest evidence, and how many others there are."""
-    first = min(flagged, key=lambda finding: finding.adjusted_p or 0)
+    first = min(flagged, key=lambda finding: (finding.code == "too_few_rows", finding.adjusted_p or 0))
     return first.message + (f" (and {len(flagged) - 1:,} more)" if len(flagged) > 1 else "")
 
 

@@ -130,5 +130,7 @@ def _details(result: Result) -> dict[str, Any]:
     """The check's part of `result.json`, with what the run as a whole says about it."""
     run = result.to_dict()
     [check] = run["checks"]
-    shared = {key: run[key] for key in ("cutoffs", "waivers", "fingerprint", "version")}
+    shared = {
+        key: run[key] for key in ("cutoffs", "outcomes", "filtered", "waivers", "fingerprint", "version")
+    }
     return {**check, **shared, "notes": [*run["notes"], *check["notes"]]}

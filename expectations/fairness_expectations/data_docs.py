@@ -103,13 +103,13 @@ def _table(table: Details, check: Details) -> Iterator[Any]:
 
     columns = [Column(**column) for column in check["columns"]]
     flagged = {finding["group"] for finding in findings if finding["status"] != "pass"}
-    rows = table["groups"]
+    rows, min_ratio = table["groups"], check["settings"].get("min_ratio")
     if len(rows) > MOST_ROWS:
         rows = sorted(rows, key=lambda row: not (row["group"] in flagged or row["unknown"]))
 
     def cells(row: Details) -> list[RenderedStringTemplateContent]:
         classes = ["font-weight-bold"] if row["group"] in flagged else []
-        return [_line(cell_text(row.get(each.key), each, check["threshold"]), *classes) for each in columns]
+        return [_line(cell_text(row.get(each.key), each, min_ratio), *classes) for each in columns]
 
     if rows:
         yield RenderedTableContent(

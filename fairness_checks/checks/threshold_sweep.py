@@ -17,7 +17,7 @@ from fairness_checks.checks.shared.pairs import Pairs
 from fairness_checks.checks.shared.pairwise_check import PairwiseCheck
 from fairness_checks.checks.shared.rule import Evidence
 from fairness_checks.checks.shared.scored import SteppedScore
-from fairness_checks.checks.shared.tally import with_findings
+from fairness_checks.checks.shared.tally import Head, TableKey, table_key, with_findings
 from fairness_checks.counting.amounts import amount_need
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Floats, Mask
@@ -69,7 +69,10 @@ class ThresholdSweep(PairwiseCheck):
     def judge(self, batch: Batch) -> Judgement:
         swept = sweep(self, batch, self._stepped(batch), self.nearby)
         cutoffs = swept.cutoffs.tolist()
-        verdicts = [_verdicts(self._comparison(swept, at)) for at in range(len(cutoffs))]
+        verdicts = [
+            tuple(map(np.concatenate, zip(*map(_verdicts, self._comparisons(swept, at)), strict=True)))
+            for at in range(len(cutoffs))
+        ]
         ratios, rates, fails = (np.array(figures) for figures in zip(*verdicts, strict=True))
         judged = ~np.isnan(ratios[swept.shipped])
         meets = ~fails.any(axis=1) & (ratios[:, judged] >= self.min_ratio).all(axis=1)
@@ -78,17 +81,20 @@ class ThresholdSweep(PairwiseCheck):
         listed = [asdict(alternative) for alternative in alternatives]
 
         shipped = self._at_the_cutoff.judge(batch)
-        heads = swept.tally(swept.shipped).heads
-        nearby = ((heads[at], found) for at, found in self._nearby_failures(swept, ~fails[swept.shipped]))
+        passing = {
+            table_key(table)
+            for table, fail in zip(shipped.tables, fails[swept.shipped], strict=True)
+            if not fail
+        }
+        nearby = self._nearby_failures(swept, passing)
         tables, observed = with_findings(shipped.tables, nearby), shipped.observed
-        # Any tables after these judge the segments together, at the policy's cutoff alone.
         for at, failing in enumerate(fails.T):
             curves = [
                 Curve(name=name, points=list(zip(cutoffs, plain(figures[:, at]), strict=True)))
                 for name, figures in (("Worst ratio", ratios), ("Selection rate", rates))
             ]
             details = {"failing_cutoffs": swept.cutoffs[failing].tolist(), "alternatives": listed}
-            tables[at] = replace(tables[at], curves=curves, details=details)
+            tables[at] = replace(tables[at], curves=curves, details=tables[at].details | details)
         return Judgement(
             tables=tables,
             summary=f"The lowest ratio at `{swept.words(swept.shipped)}` is "
@@ -118,27 +124,25 @@ class ThresholdSweep(PairwiseCheck):
         need = groups_need(self, batch) | batch.condition_need(decision, *filter(None, [label]))
         return SteppedScore(batch, decision.column, need, segmented=bool(self.by))
 
-    def _comparison(self, swept: Sweep, at: int, part: float = 1) -> Comparison:
-        check = self._at_the_cutoff
-        return check.comparison(swept.tally(at), check.rule, part)
+    def _comparisons(self, swept: Sweep, at: int, part: float = 1) -> list[Comparison]:
+        """Of the tables at one cutoff and, with `by`, of the segments together."""
+        check, tally = self._at_the_cutoff, swept.tally(at)
+        ways = (check.comparison, check.together) if self.by else (check.comparison,)
+        return [compare(tally, check.rule, part) for compare in ways]
 
-    def _nearby_failures(self, swept: Sweep, passing: Mask) -> Iterator[tuple[int, Finding]]:
+    def _nearby_failures(self, swept: Sweep, passing: set[TableKey]) -> Iterator[tuple[Head, Finding]]:
         """For each passing table, the nearest cutoff that fails with alpha split over all the nearby ones."""
         # Showing that every cutoff is above the threshold needs no split: any one of them can spoil it.
         parts = 1 if self.evidence == "interval_above" else len(swept.nearby)
         for at in swept.nearby:
-            comparison = self._comparison(swept, at, 1 / parts)
-            for pairs in _failing(comparison):
-                pairs = pairs[np.argsort(comparison.rule.ratio(pairs), kind="stable")]
-                tables, worst = np.unique(comparison.tally.table[pairs.low], return_index=True)
-                pairs, passing[tables] = pairs[worst[passing[tables]]], False
-                verdict = f" at the nearby cutoff `{swept.words(at)}`, which would fail"
-                for table, found in comparison.pair_findings.describe(
-                    pairs, "nearby_cutoff_fails", "warn", verdict
-                ):
-                    # The ratio is not this batch's, so it stays out of the check's observed figure.
-                    details = {"cutoff": float(swept.cutoffs[at]), "ratio": found.ratio}
-                    yield table, replace(found, ratio=None, details=details)
+            verdict = f" at the nearby cutoff `{swept.words(at)}`, which would fail"
+            for comparison in self._comparisons(swept, at, 1 / parts):
+                for head, found in _worst_failures(comparison, verdict):
+                    if table_key(head) in passing:
+                        passing.remove(table_key(head))
+                        # The ratio is not this batch's, so it stays out of the check's observed figure.
+                        details = {"cutoff": float(swept.cutoffs[at]), "ratio": found.ratio}
+                        yield head, replace(found, ratio=None, details=details)
 
     def _advice(self, swept: Sweep, alternatives: list[_Alternative]) -> Iterator[str]:
         if not alternatives:
@@ -165,6 +169,16 @@ def _failing(comparison: Comparison) -> Iterator[Pairs]:
     for pairs in [against()] if rule.evidence == "none" else comparison.pairing.judged():
         table = comparison.tally.table[pairs.low]
         yield rule.failing(pairs[~(references.named[table] & (references.line[table] == pairs.low))])
+
+
+def _worst_failures(comparison: Comparison, verdict: str) -> Iterator[tuple[Head, Finding]]:
+    for pairs in _failing(comparison):
+        pairs = pairs[np.argsort(comparison.rule.ratio(pairs), kind="stable")]
+        _, worst = np.unique(comparison.tally.table[pairs.low], return_index=True)
+        for table, found in comparison.pair_findings.describe(
+            pairs[worst], "nearby_cutoff_fails", "warn", verdict
+        ):
+            yield comparison.tally.heads[table], found
 
 
 def _verdicts(comparison: Comparison) -> tuple[Floats, Floats, Mask]:

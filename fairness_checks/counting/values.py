@@ -50,5 +50,6 @@ def values_found(cells: Cells, key: Key, among: Mask | None = None) -> str:
 def shapes_found(cells: Cells, texts: list[str]) -> str:
     if not texts:
         return ""
+    shaped = f"{counted(len(texts), 'value', 'different values')} shaped like {shape(texts[0])!r}"
     line = cells.line_of(texts[0])
-    return f"{counted(len(texts), 'value')} shaped like {shape(texts[0])!r}{f' (see {line})' if line else ''}"
+    return f"{shaped} (see {line})" if line else shaped

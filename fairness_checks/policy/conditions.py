@@ -77,7 +77,7 @@ class Filter(Section):
     @model_validator(mode="after")
     def _one_kind_of_test(self) -> Self:
         if (self.one_of or self.none_of) and self.bounds:
-            raise ValueError("use lists of values (`one_of`, `none_of`) or numeric bounds, not both.")
+            raise ValueError("use only one of lists (`one_of`, `none_of`) and numeric bounds.")
         met = {match_key(label_key(value)) for value in self.one_of or ()}
         for value in self.none_of or ():
             if match_key(label_key(value)) in met:

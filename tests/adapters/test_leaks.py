@@ -5,6 +5,8 @@ import traceback
 
 import great_expectations as gx
 import pandera.pandas as pa
+import pandera.polars
+import polars as pl
 import pytest
 from great_expectations.checkpoint import UpdateDataDocsAction
 from pandera.errors import SchemaError, SchemaErrors
@@ -23,7 +25,10 @@ PEOPLE = FAILING.assign(
 MISTAKES = {
     "none": SCREEN,
     "an id as a group": {**SCREEN, "groups": "email"},
+    "an id as a segment": {**SCREEN, "by": "email"},
+    "a name as a segment": {**SCREEN, "by": "person"},
     "a repeated id": {**SCREEN, "id": "twice"},
+    "an id as the count": {**SCREEN, "count": "email"},
     "an id as the decision": {**SCREEN, "decision": "email"},
     "a name as the score": {**SCREEN, "decision": {"column": "person", "at_least": 1}},
     "a filter that is nearly an id": {**SCREEN, "where": {"column": "email", "one_of": "elda1@example.org"}},
@@ -69,6 +74,13 @@ def test_pandera(mistake, lazy):
 @pytest.mark.usefixtures("no_project_after")
 def test_great_expectations(tmp_path):
     assert_no_name_is_stored(tmp_path, [Ratio(**arguments) for arguments in MISTAKES.values()])
+
+
+@pytest.mark.parametrize("column", ["email", "person"])
+def test_a_lazy_frame_that_cannot_be_computed(column):
+    columns = {"hired": pandera.polars.Column(int, coerce=True)}
+    schema = pandera.polars.DataFrameSchema(columns, checks=fc.disparate_impact(**SCREEN))
+    assert_blocks_without_a_name(schema, pl.from_pandas(PEOPLE).lazy().with_columns(hired=column), False)
 
 
 @pytest.mark.usefixtures("no_project_after")

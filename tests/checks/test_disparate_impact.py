@@ -79,8 +79,8 @@ def test_random_tables_follow_the_written_rule(reference):
     frame = pd.concat(frame_of(groups).assign(job=name) for name, groups in segments.items())
     check = {"disparate_impact": {"by": "job", "reference": reference}}
     result = validate(frame, {"data": {"count": "n"}, "groups": "g", "decision": "hired", "checks": [check]})
-    found = {table.segment["job"]: failing_pairs(table.findings) for table in result.checks[0].tables}
-    assert found == {name: spec_rule(groups, 0.05 / 300, reference) for name, groups in segments.items()}
+    found = {table.segment["job"]: failing_pairs(table.findings) for table in result.checks[0].counted_tables}
+    assert found == {name: spec_rule(groups, 0.025 / 300, reference) for name, groups in segments.items()}
     assert 50 < sum(map(bool, found.values())) < 280
 
 
@@ -168,6 +168,7 @@ def test_an_empty_segment_warns_only_while_another_is_judged():
     assert [(t.segment, t.status) for t in result.checks[0].tables] == [
         ({"job": "x"}, "pass"),
         ({"job": "(blank)"}, "warn"),
+        (None, "pass"),
     ]
 
 

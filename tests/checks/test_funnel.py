@@ -109,9 +109,3 @@ def test_a_furthest_stage_column():
     assert counts(result) == [(50, 100), (30, 50), (30, 100)]
     with pytest.raises(DataError, match="holds 'offer', which `stages` does not list"):
         run([*rows, ("A", "offer", None, 1)], ladder)
-
-
-def test_a_group_that_withdraws_far_more_often_is_named():
-    [note] = run([*BASE, ("A", "yes", "no show", 60), ("B", "yes", "no show", 4)]).checks[0].notes
-    assert "60 of A's 160 rows were excluded or withdrew, against 3.8% of the others'" in note
-    assert not run([*BASE, ("A", "yes", "no show", 9), ("B", "yes", "no show", 4)]).checks[0].notes

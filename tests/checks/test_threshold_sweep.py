@@ -67,7 +67,8 @@ def test_the_shipped_cutoff_is_disparate_impact(options, bound):
     for ours, theirs in zip(swept.tables, plain.tables, strict=True):
         assert ours.groups == theirs.groups
         assert [found for found in ours.findings if found.code != "nearby_cutoff_fails"] == theirs.findings
-        assert (swept.chart.marker in ours.details["failing_cutoffs"]) == (theirs.status == "fail")
+        low = any(found.code == "below_threshold" for found in theirs.findings)
+        assert (swept.chart.marker in ours.details["failing_cutoffs"]) == low
 
 
 def judge_cliff(cutoff, **options):

@@ -197,7 +197,7 @@ def test_a_trend_from_one_file():
     days = {"2027-01-05": 50, "2027-01-20": 48, "2027-02-03": 20}
     data = pd.concat(frame_of({"a": (x, 100), "b": (50, 100)}).assign(day=day) for day, x in days.items())
     policy = {**POLICY, "checks": [{"disparate_impact": {"by": {"column": "day", "every": "month"}}}]}
-    tables = validate(data, policy).checks[0].tables
+    tables = validate(data, policy).checks[0].counted_tables
     assert [(table.segment["day"], table.status) for table in tables] == [
         ("2027-01", "pass"),
         ("2027-02", "fail"),

@@ -84,12 +84,14 @@ def test_many_groups_segments_and_attributes_agree_with_statsmodels():
     data = pd.DataFrame({name: generator.integers(0, size, 900).astype(str) for name, size in sizes.items()})
     check = {"disparate_impact": {"by": "site", "within": "dept"}}
     tables = validate(data, {"groups": ["g", "h"], "decision": "hired", "checks": [check]}).checks[0].tables
-    assert len(tables) == 4
+    assert [bool(table.segment) for table in tables] == [True] * 4 + [False] * 2
     for table in tables:
-        rows = data[data["site"] == table.segment["site"]]
-        counts = np.zeros((sizes[table.attribute], 2, 40))
-        group, hired, dept = (rows[name].astype(int) for name in (table.attribute, "hired", "dept"))
-        np.add.at(counts, (group, 1 - hired, dept), 1)
+        rows = data[data["site"] == table.segment["site"]] if table.segment else data
+        counts = np.zeros((sizes[table.attribute], 2, 80))
+        group, hired, dept, site = (
+            rows[name].astype(int) for name in (table.attribute, "hired", "dept", "site")
+        )
+        np.add.at(counts, (group, 1 - hired, 40 * site + dept), 1)
         for line in table.groups[:-1]:
             if line["group"] != table.reference:
                 pair = counts[[int(line["group"]), int(table.reference)]]
@@ -128,7 +130,10 @@ def test_large_counts_are_judged_by_the_corrected_normal_test():
 def test_the_pooled_leader_can_be_the_group_that_is_behind():
     strata = [{"a": (7, 12), "b": (2, 2)}, {"a": (0, 2), "b": (3, 12)}]
     assert table_of(judge(strata)).reference == "a"
-    assert [(found.code, found.group) for found in judge(strata).findings("warn")] == [("inconclusive", "a")]
+    assert [(found.code, found.group) for found in judge(strata).findings("warn")] == [
+        ("inconclusive", "a"),
+        ("too_few_rows", None),
+    ]
     assert judge(strata, evidence="none").status == "fail"
 
 
@@ -257,7 +262,7 @@ def test_evidence_options():
     assert judge([{"a": (10, 100), "b": (50, 100)}] * 2, evidence="interval_below").status == "fail"
     for size, status in ((3, "fail"), (300, "pass")):
         everyone = [{"a": (size, size), "b": (size, size)}] * 2
-        assert judge(everyone, evidence="interval_above").status == status
+        assert judge(everyone, evidence="interval_above", allow_all_selected=True).status == status
 
 
 def test_segments_and_binned_strata():
@@ -269,7 +274,7 @@ def test_segments_and_binned_strata():
             frame({610: {"a": (20, 100)}, 720: {"b": (20, 100)}}).assign(site="south"),
         ]
     )
-    north, south = judge(data, by="site", within={"column": "dept", "bins": [700]}).checks[0].tables
+    north, south, _ = judge(data, by="site", within={"column": "dept", "bins": [700]}).checks[0].tables
     assert (north.status, lines_of(north)["a"]["ratio"]) == ("fail", pytest.approx(1 / 3))
     assert [(found.code, found.status) for found in south.findings] == [("no_evidence", "warn")]
 

@@ -7,10 +7,11 @@ from fairness_checks import load_policy
 
 
 def trials_policy(policy, check, trials, **options):
-    """Alpha is split over the segments, so `trials` times as much leaves each with the usual 0.05."""
+    """Each segment gets the usual 0.05. Alpha is split over them, after a ratio check's half for them together."""
+    halves = 2 if check in ("disparate_impact", "threshold_sweep") else 1
     loaded = load_policy({**policy, "checks": [{check: {"by": "trial", **options}}]})
     return loaded.model_copy(
-        update={"checks": (loaded.checks[0].model_copy(update={"alpha": 0.05 * trials}),)}
+        update={"checks": (loaded.checks[0].model_copy(update={"alpha": 0.05 * trials * halves}),)}
     )
 
 
@@ -27,7 +28,7 @@ def trials_frame(selected, total, axes=("trial", "g")):
 def share_flagged(result, code=None):
     """The share of trials that fail or have no evidence, or else that have a finding with this code."""
     flagged = {}
-    for table in result.checks[0].tables:
+    for table in result.checks[0].counted_tables:
         if code:
             found = any(finding.code == code for finding in table.findings)
         else:

@@ -41,7 +41,7 @@ def test_a_repeated_key_is_an_error(tmp_path):
 
 
 def test_groups_come_from_the_demographics_and_decisions_do_not(tmp_path):
-    result = run(tmp_path, DECISIONS.assign(sex="stale"), "id,sex,hired\n7,F,0\n")
+    result = run(tmp_path, DECISIONS.assign(sex="stale"), "id,sex,hired\n7,F,0\n8,M,1\n")
     assert (
         result.checks[0].tables[0].groups[0] | {"group": "F", "selected": 1}
         == result.checks[0].tables[0].groups[0]

@@ -73,4 +73,5 @@ def test_ricci_by_position_only_warns(public_data):
     assert [counts(table) for table in result.checks[0].tables] == [
         {"W": (16, 25), "B": (3, 8), "H": (3, 8)},
         {"W": (25, 43), "B": (6, 19), "H": (3, 15)},
+        {"W": (41, 68), "B": (9, 27), "H": (6, 23)},
     ]

@@ -63,6 +63,12 @@ class RatioCheck(PairwiseCheck):
         """Of the check's own tables. Segments leave half of alpha to the tables that judge them together."""
         return Comparison(tally, self.reference, rule, part / 2 if self.by else part)
 
+    def together(self, segments: Tally, rule: Rule, part: float = 1) -> Comparison:
+        from fairness_checks.checks.shared.strata import segments_as_strata
+        from fairness_checks.checks.shared.stratified import Together
+
+        return Together(segments_as_strata(segments), self.reference, rule, part / 2)
+
     def compare(self, batch: Batch, outcomes: Sequence[Outcome], accounting: Accounting) -> Judgement:
         tally, history = tally_outcomes(batch, outcomes, self.by), None
         if self.window:
@@ -114,20 +120,16 @@ class RatioCheck(PairwiseCheck):
         if not self.by:
             return compared
         within = [split.column for split in dict.fromkeys(self.by + self.within)]
-        together = self._together(batch, outcomes, tally, history)
+        together = self._together_tables(batch, outcomes, tally, history)
         marked = [replace(table, details=table.details | {"within": within}) for table in together]
         return replace(compared, tables=[*compared.tables, *marked])
 
-    def _together(
+    def _together_tables(
         self, batch: Batch, outcomes: Sequence[Outcome], tally: Tally, history: History | None
     ) -> Sequence[Table]:
-        from fairness_checks.checks.shared.strata import segments_as_strata, stratify
-        from fairness_checks.checks.shared.stratified import Together
-
-        def together(segments: Tally, rule: Rule, part: float) -> Together:
-            return Together(segments_as_strata(segments), self.reference, rule, part / 2)
-
         if self.within:
+            from fairness_checks.checks.shared.strata import stratify
+            from fairness_checks.checks.shared.stratified import Together
             from fairness_checks.checks.shared.within import like_for_like_figures
 
             whole, splits = tally_outcomes(batch, outcomes, ()), tuple(dict.fromkeys(self.by + self.within))
@@ -139,8 +141,8 @@ class RatioCheck(PairwiseCheck):
         if history:
             from fairness_checks.checks.shared.window import over_window
 
-            return over_window(tally, self.rule, together, history).tables
-        return together(tally, self.rule, 1).compared().tables
+            return over_window(tally, self.rule, self.together, history).tables
+        return self.together(tally, self.rule).compared().tables
 
 
 def _too_few_rows(tables: Sequence[Table]) -> Iterator[tuple[Head, Finding]]:

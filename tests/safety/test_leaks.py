@@ -1,0 +1,105 @@
+"""No row value that could be a person's reaches a result, a report or an error."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fairness_checks import DataError, write_run
+from fairness_checks.starter.proposal import propose
+from fairness_checks.starter.writing import starter_policy
+from tests.safety.batches import judge
+
+# Synthetic people, and the part of each value that must never be shown.
+KINDS = {
+    "email": ("quill{}@example.org", "quill"),
+    "national id": ("078-05-{:04}", "078-05"),
+    "number": ("47200{:04}", "47200"),
+    "street": ("{} Quill Street", "Quill"),
+    "name": ("Zelda Quill{}", "Quill"),
+}
+POLICIES = {
+    "group": {"groups": "p"},
+    "bins": {"groups": {"p": {"column": "p", "bins": 40}}},
+    "by": {"check": {"disparate_impact": {"by": "p"}}},
+    "by month": {"check": {"disparate_impact": {"by": {"column": "p", "every": "month"}}}},
+    "within": {"check": {"disparate_impact": {"within": "p"}}},
+    "yes/no": {"decision": "p"},
+    "one_of": {"decision": {"column": "p", "one_of": "hired"}},
+    "none_of": {"decision": {"column": "p", "none_of": "rejected"}},
+    "closed": {"decision": {"column": "p", "one_of": "hired", "none_of": "rejected"}},
+    "score": {"decision": {"column": "p", "at_least": 1}},
+    "feature": {"check": {"input_accountability": {"features": "p", "target": "d"}}},
+    "steps": {"decision": None, "stages": {"column": "p", "order": ["applied", "hired"]}},
+    "count": {"data": {"count": "p"}},
+    "removed": {"groups": "p", "data": {"where": {"column": "p", "one_of": "A"}}},
+}
+
+
+def said(data, policy, out):
+    try:
+        page = write_run(judge(data, **policy), out)
+    except DataError as error:
+        return str(error)
+    return "".join(file.read_text() for file in page.parent.iterdir())
+
+
+def people(form, count, copies):
+    rng = np.random.default_rng(count)
+    frame = pd.DataFrame({"p": [form.format(at) for at in range(count)], "g": rng.choice(["A", "B"], count)})
+    return pd.concat([frame.assign(d=np.arange(count) % 2)] * copies)
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize(("count", "copies"), [(20, 1), (20, 3), (120, 10)])
+def test_a_column_of_people_named_by_mistake(policy, count, copies, tmp_path):
+    for kind, (form, secret) in KINDS.items():
+        # As a feature or a count, a number is no more than that.
+        if kind != "number" or policy not in ("feature", "count"):
+            frame = pd.concat([people(form, count, copies), people("A", 2, 1)[: 2 * (policy == "removed")]])
+            assert secret not in said(frame, POLICIES[policy], tmp_path), kind
+
+
+@pytest.mark.parametrize("policy", ["score", "count", "closed", "one_of", "yes/no"])
+@pytest.mark.parametrize("kind", ["email", "national id", "street", "name"])
+def test_one_stray_value(policy, kind, tmp_path):
+    form, secret = KINDS[kind]
+    usual = "hired" if policy in ("closed", "one_of") else "1"
+    assert secret not in said(
+        pd.concat([people(usual, 60, 1), people(form, 1, 1)]), POLICIES[policy], tmp_path
+    )
+
+
+@pytest.mark.parametrize("policy", ["group", "by"])
+@pytest.mark.parametrize("kind", ["email", "national id"])
+def test_one_stray_id_among_labels(policy, kind, tmp_path):
+    form, secret = KINDS[kind]
+    error = said(pd.concat([people("A", 60, 1), people(form, 1, 1)]), POLICIES[policy], tmp_path)
+    assert "like a person's address or id" in error
+    assert secret not in error
+
+
+def test_a_value_is_shown_by_its_shape_and_line(tmp_path):
+    pd.concat([people("1", 60, 1), people("n/k", 1, 1), people("Quill7@example.org", 1, 1)]).to_csv(
+        tmp_path / "data.csv"
+    )
+    error = said(tmp_path / "data.csv", POLICIES["score"], tmp_path)
+    assert (
+        f"'n/k', and 1 value shaped like 'Aaaaa9@aaaaaaa.aaa' (see line 63 of {tmp_path}/data.csv)" in error
+    )
+
+
+@pytest.mark.parametrize("option", ["one_of", "none_of"])
+def test_a_hint_names_nobody(option, tmp_path):
+    frame = people(KINDS["email"][0], 5, 8)
+    mistyped = {"column": "p", option: "qiull3@example.org"}
+    for policy in ({"decision": mistyped}, {"data": {"where": mistyped}}):
+        assert "quill" not in said(frame, policy, tmp_path)
+
+
+def test_init_names_nobody(tmp_path):
+    people(KINDS["email"][0], 12, 3).rename(columns={"p": "gender"}).to_csv(
+        tmp_path / "data.csv", index=False
+    )
+    text, steps = starter_policy(propose(str(tmp_path / "data.csv"), {}), "data.csv", {})
+    assert "column: gender" in text
+    assert "quill" not in "".join([text, *steps])

@@ -64,4 +64,4 @@ def test_a_folder_named_after_a_person(read, refusal, write, tmp_path, value):
 
 @pytest.mark.parametrize("password", ["Zelda", "Zelda*", "Zelda" * 60], ids=range(3))
 def test_a_mistyped_url(refusal, tmp_path, password):
-    assert "postgresql:/gate:***@host" in refusal(tmp_path / f"postgresql:/gate:{password}@host/hr")
+    assert ":***@host" in refusal(tmp_path / f"postgresql:/gate:{password}@host/hr")

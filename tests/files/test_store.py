@@ -124,12 +124,18 @@ def requests(monkeypatch):
 
     async def guarded(self, method, *arguments, **options):
         asked.append(options.get("Key") or options.get("Prefix", ""))
-        if not asked[-1].startswith("granted/"):
+        if not asked[-1].startswith("granted/") or (method == "head_object" and "_delta_log" in asked[-1]):
             raise PermissionError("Access Denied")
         return await call(self, method, *arguments, **options)
 
     monkeypatch.setattr(S3FileSystem, "_call_s3", guarded)
     return asked
+
+
+def test_a_table_is_seen_where_its_log_may_only_be_listed(refusal, put, requests):
+    put("granted/t/a.csv", WOMAN)
+    put("granted/t/_delta_log/0.json", b"{}")
+    assert "Delta Lake" in refusal("s3://batches/granted/t/a.csv")
 
 
 def test_parents_need_not_be_listable_and_partitions_cost_no_requests(read, put, requests):

@@ -9,12 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from threading import Barrier
 
+import pandas as pd
 import pytest
 
+from fairness_checks import validate
 from fairness_checks.cli import exit_code
 from fairness_checks.errors import ReportError
 from fairness_checks.reports import site
 from fairness_checks.reports.site import rebuild, write_run
+from fairness_checks.stored import stored_runs
 from tests.reports.pages import BLOCKED, PASSED, WARNED, judged, text_of
 from tests.support import ROOT, frame_of, judge_counts
 
@@ -188,3 +191,13 @@ def test_a_run_id_cannot_leave_the_folder(run_id, tmp_path):
     with pytest.raises(ReportError, match="cannot name a folder"):
         write_run(replace(judge_counts(PASSED), run_id=run_id), tmp_path / "out")
     assert contents(tmp_path) == {}
+
+
+def test_the_index_shows_no_ratio_that_is_only_supposed(tmp_path):
+    rows = [("A", 1, 200), ("A", 0, 200), ("B", 1, 100), ("B", 0, 100), ("B", None, 200)]
+    decision = {"column": "hired", "missing": "exclude"}
+    policy = {"data": {"count": "n"}, "groups": "g", "decision": decision, "checks": ["disparate_impact"]}
+    result = validate(pd.DataFrame(rows, columns=["g", "hired", "n"]), policy)
+    assert [(found.code, found.ratio) for found in result.findings("fail")] == [("uneven_loss", 0.5)]
+    write_run(result, tmp_path)
+    assert [worst.ratio for worst in stored_runs(tmp_path)[0].ratios] == [1]

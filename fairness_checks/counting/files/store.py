@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 
 from fairness_checks.counting.files.lake_tables import in_a_table, table_at
@@ -48,7 +49,7 @@ class Store:
 
     def refuse_tables(self, root: str | None, names: Sequence[str]) -> None:
         """Look in every folder that holds one of these objects, up to the bucket."""
-        if self._scheme in ("http", "https"):
+        if self._scheme.endswith(("http", "https")):
             return
         starts = {name.rpartition("/")[0] for name in names} | {root or ""}
         folders = {start[: end.start()] for start in starts for end in re.finditer("/|$", start)} - {""}
@@ -59,12 +60,17 @@ class Store:
             raise in_a_table(self.shown, kind)
 
     def _exists(self, path: str) -> bool:
-        """Below a folder that was just listed, fsspec answers without a request."""
-        try:
-            self._system.info(path)
-        except (FileNotFoundError, NotADirectoryError):
-            return False
-        return True
+        """Below a folder that was just listed, `info` answers without a request."""
+        # S3 may refuse to say that one key is absent, and yet list the keys below it.
+        for ask in (self._system.info, self._system.ls):
+            try:
+                return bool(ask(path))
+            except (FileNotFoundError, NotADirectoryError):
+                break
+            except Exception as error:
+                if not _is_refusal(error):
+                    raise
+        return False
 
     def name(self, path: str) -> str:
         return self.shown if path == self._path else redact(f"{self._scheme}://{path}")
@@ -90,7 +96,7 @@ class Store:
             raise DataError(f"{self.shown} does not exist. Correct the path.") from None
         except Exception as error:
             kind = type(error).__name__
-            if isinstance(error, PermissionError) or "Credential" in kind:
+            if _is_refusal(error) or "Credential" in kind:
                 raise DataError(
                     f"Access to {self.shown} was refused. Check the store's credentials in the environment."
                 ) from None
@@ -102,3 +108,12 @@ class Store:
             raise SourceUnavailableError(
                 f"Could not fetch {self.shown} ({kind}). Check the endpoint and the network, and try again."
             ) from None
+
+
+def _is_refusal(error: Exception) -> bool:
+    """As the drivers for S3, Google Cloud and Azure each report one."""
+    return (
+        isinstance(error, PermissionError)
+        or str(error).startswith("Forbidden")
+        or getattr(error, "status_code", None) == HTTPStatus.FORBIDDEN
+    )

@@ -51,13 +51,14 @@ class NumberStyle:
 
     def expression(self, engine: Engine, text: Expr) -> Expr:
         plain = reduce(lambda value, swap: engine.replace(value, *swap), self.replacements, text)
+        finite = engine.parse_number(engine.case((engine.matches(text, self.pattern), plain)))
         # Not every database has an infinity, and the largest float is past every cutoff too.
         number = engine.case(
+            (~engine.is_null(finite), finite),
             (engine.matches(text, f"^[+]?{_INFINITY}$"), float_info.max),
             (engine.matches(text, f"^-{_INFINITY}$"), -float_info.max),
-            otherwise=engine.parse_number(engine.case((engine.matches(text, self.pattern), plain))),
         )
-        return engine.as_double(number)
+        return engine.shared(number)
 
 
 _WITH_POINT, _WITH_COMMA = NumberStyle(".").pattern, NumberStyle(",").pattern
@@ -120,6 +121,7 @@ class Notation:
     def probes(self, engine: Engine, text: Expr, number: Expr) -> list[Expr]:
         """Expressions that give each row's signs, as `with_texts` does, for those that could still matter."""
         case, matches, probes = engine.case, engine.matches, []
+        text = engine.shared(text) if self.style or self.semicolons else text
         if self.style is None:
             formatted = case((matches(text, _ANY_NUMBER), Sign.FORMATTED.value))
             probes.append(case((engine.is_null(number), formatted)))
@@ -134,7 +136,9 @@ class Notation:
             )
             point = case((matches(text, _WITH_COMMA), unclear), otherwise=Sign.POINT.value)
             mark = case((matches(text, _WITH_POINT), point), (matches(text, _WITH_COMMA), Sign.COMMA.value))
-            probes.append(case((matches(text, _HAS_A_MARK), mark)))
+            # Once commas are known, only a value that they cannot read has more to say.
+            telling = engine.is_null(number) if Sign.COMMA in self.signs else matches(text, _HAS_A_MARK)
+            probes.append(case((telling, mark)))
         return probes
 
     def refuse_doubt(self, *, whole: bool = False) -> None:

@@ -88,7 +88,7 @@ class Reader:
             return self.engine.as_double(self.raw(column))
         self._in_use[column] = None
         if style := self._notation(column).style:
-            return style.expression(self.engine, self.text(column))
+            return style.expression(self.engine, self.engine.shared(self.text(column)))
         return self.engine.parse_number(self.raw(column))
 
     def blank_notation(self, column: str) -> Notation:
@@ -137,7 +137,7 @@ class Reader:
             return engine.case(
                 (engine.is_null(whole), engine.as_text(number)), otherwise=engine.as_text(whole)
             )
-        text = self.text(column)
+        text = engine.shared(self.text(column))
         padded = engine.matches(text, _PADDED)
         digits = engine.case((padded, engine.replace(engine.replace(text, ".00", ""), ".0", "")))
         return engine.case((padded, engine.as_text(engine.as_integer(digits))), (~(text == ""), text))

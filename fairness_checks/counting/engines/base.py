@@ -96,6 +96,10 @@ class Engine(ABC):
         """What `group` gives, by column."""
         return (Block.of(rows, len(keys)) for rows in self.group(keys, reductions, limit) if rows)
 
+    def shared(self, value: Expr) -> Expr:
+        """The same value, which every row needs several times over."""
+        return value
+
     def parse_number(self, text: Expr) -> Expr:
         """Null unless the value spells a plain number."""
         trimmed = self.as_text(text)

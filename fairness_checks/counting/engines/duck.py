@@ -59,7 +59,7 @@ class DuckEngine(Engine):
         self._blank_row = opened.blank_row
         self._joined: Callable[[str], str] = str
         self._people: tuple[DuckEngine, Sequence[int]] | None = None
-        self._numbers: dict[str, str] = {}
+        self._shared: list[dict[str, str]] = []
         self._progress = progress
 
     @property
@@ -67,12 +67,22 @@ class DuckEngine(Engine):
         return self._relation_of(self._rows)
 
     def _relation_of(self, rows: str) -> str:
-        numbers = "".join(f", {number} AS {name}" for number, name in self._numbers.items())
-        return f"(SELECT *{numbers} FROM ({self._joined(rows)}))"
+        relation = f"({self._joined(rows)})"
+        for layer in self._shared:
+            names = "".join(f", {text} AS {name}" for text, name in layer.items())
+            relation = f"(SELECT *{names} FROM {relation})"
+        return relation
 
-    def _once(self, number: Sql) -> Sql:
-        """A name for the number, or DuckDB would work it out again in every branch of every CASE."""
-        return Sql(self._numbers.setdefault(number.text, f"n{len(self._numbers)}"))
+    def shared(self, value: Sql) -> Sql:
+        """A name for the value, or DuckDB would work it out again in every branch of every CASE.
+
+        A name's first number is its layer of subqueries, which lies above those of the names that it uses.
+        """
+        used = [depth for depth in range(len(self._shared)) if f"shared{depth}_" in value.text]
+        if (depth := max(used, default=-1) + 1) == len(self._shared):
+            self._shared.append({})
+        layer = self._shared[depth]
+        return Sql(layer.setdefault(value.text, f"shared{depth}_{len(layer)}"))
 
     @cached_property
     def _types(self) -> list[str]:
@@ -107,15 +117,16 @@ class DuckEngine(Engine):
     def as_double(self, value: Sql) -> Sql:
         # Not nullif: Parquet's statistics leave NaN out, so DuckDB would optimise that test away.
         number = Sql(f"{value.text}::DOUBLE")
-        return self._once(self.case((~call("isnan", number), number)))
+        return self.shared(self.case((~call("isnan", number), number)))
 
     def as_integer(self, value: Sql) -> Sql:
         return Sql(f"{value.text}::BIGINT")
 
     def parse_number(self, text: Sql) -> Sql:
         """DuckDB's cast is far quicker than the pattern, but also takes 1_0, +-1, inf and 1e-9999."""
+        text = self.shared(text)
         spelled = Sql(f"{text.text}::VARCHAR")
-        cast = self._once(Sql(f"TRY_CAST({spelled.text} AS DOUBLE)"))
+        cast = self.shared(Sql(f"TRY_CAST({spelled.text} AS DOUBLE)"))
         trimmed = self.as_text(text)
         by_pattern = self.case((self.matches(trimmed, PLAIN_NUMBER), Sql(f"{trimmed.text}::DOUBLE")))
         number = self.case(
@@ -124,7 +135,7 @@ class DuckEngine(Engine):
             ((cast < 0.0) & (cast > -math.inf) & call("starts_with", spelled, "-"), cast),
             otherwise=by_pattern,
         )
-        return self._once(number)
+        return self.shared(number)
 
     def replace(self, text: Sql, old: str, new: str) -> Sql:
         return call("replace", text, old, new)
@@ -215,7 +226,7 @@ class DuckEngine(Engine):
             *(other._types[at] for at in keep[1]),
             "INTEGER",
         ]
-        joined._numbers = {}
+        joined._shared = []
         joined._people = other, keep[1]
         joined._joined = lambda rows: (
             f"SELECT {selected} FROM (SELECT *, {on[0].text} AS k FROM {self._relation_of(rows)}) l "

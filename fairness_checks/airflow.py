@@ -86,8 +86,8 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
 
     def execute(self, context: Context) -> dict[str, Any]:
         from fairness_checks.notify import notify
-        from fairness_checks.reports.terminal import inert
         from fairness_checks.stored import local_path
+        from fairness_checks.wording import inert
 
         task = context["ti"]
         try:
@@ -102,7 +102,7 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
         except FairnessError as error:
             raise AirflowFailException(inert(str(error))) from None
 
-        verdict = inert(result.explain())
+        verdict = result.explain()
         self.log.info("%s", verdict)
         summary, link = _summary(result), None
         try:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import pydantic_core
 
 from fairness_checks.errors import GateFailedError
-from fairness_checks.wording import table_title
+from fairness_checks.wording import inert, table_title
 
 SCHEMA_VERSION = 1
 
@@ -227,7 +227,7 @@ class Result:
         """The verdict, then the findings behind it, a line each."""
         lines = [] if self.status == "pass" else [found.message for found in self.findings(self.status)]
         rest = [f"and {len(lines) - most:,} more"] if len(lines) > most else []
-        return "\n  ".join([self.message, *lines[:most], *rest])
+        return inert("\n  ".join([self.message, *lines[:most], *rest]))
 
     def raise_for_status(self) -> None:
         """Raise `GateFailedError` if the batch is blocked."""

@@ -19,8 +19,10 @@ from fairness_checks.checks.shared.check import Check, Judgement
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.counting.sources import Opener
+from fairness_checks.counting.temporary import remove_abandoned
 from fairness_checks.policy_file import Policy, PolicyLike, load_policy
 from fairness_checks.result import SEVERITY, Accounting, CheckResult, Finding, Result, Status, Table, worst
+from fairness_checks.stored import local_path
 from fairness_checks.version import __version__
 from fairness_checks.waivers import Waivers
 from fairness_checks.wording import counted
@@ -46,7 +48,7 @@ def validate(
     `history` is the folder of stored runs, for checks that look back, and `batch_id` tells them which
     stored run this one replaces.
     """
-    policy = load_policy(policy)
+    policy, history = load_policy(policy), _history_folder(history)
     with open_data(data, policy, progress) as scanner:
         return judge(scanner, policy, strict=strict, history=history, batch_id=batch_id)
 
@@ -58,6 +60,7 @@ def open_data(
     """`also` are columns to keep within reach beyond those that the policy reads."""
     columns = list(dict.fromkeys([*policy.columns(), *also]))
     group_columns = [attribute.column for attribute in policy.groups.values() if attribute.column]
+    remove_abandoned()
     opener = Opener(policy.data, policy.folder, columns, group_columns, progress)
     with opener.cleanup:
         yield Scanner(opener.open(data))
@@ -79,7 +82,7 @@ def judge(
         policy,
         policy.order_rule,
         policy.folder,
-        None if history is None else Path(history),
+        _history_folder(history),
         batch_id,
     )
     batch.prefetch([need for check in policy.checks for need in check.survey(batch)])
@@ -113,6 +116,10 @@ def judge(
         notes=batch.notes,
         checks=checks,
     )
+
+
+def _history_folder(history: History) -> Path | None:
+    return None if history is None else local_path(history, "`history`")
 
 
 def _conclude(check: Check, name: str, judgement: Judgement, waivers: Waivers) -> CheckResult:

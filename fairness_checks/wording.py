@@ -1,8 +1,9 @@
-"""Numbers as people read them, the same in every message and report."""
+"""Numbers and labels as people read them, the same in every message and report."""
 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 
 UNKNOWN_LABEL = "(unknown)"
@@ -12,6 +13,9 @@ CAVEAT = (
     "A failure is a flag to investigate, not a finding of discrimination, and a pass is not evidence of "
     "compliance. The 0.8 default comes from the 1978 US Uniform Guidelines (29 CFR 1607.4(D))."
 )
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028-\u202e]|\r(?!\n)")
+# GitHub obeys `::` at the start of a line, and `##[` anywhere in it. Azure obeys `##vso[`.
+_LOG_COMMAND = re.compile(r"^[^\S\n]*::|##(vso)?\[", re.MULTILINE | re.IGNORECASE)
 
 
 def ratio_text(ratio: float, threshold: float | None = None) -> str:
@@ -57,3 +61,16 @@ def table_title(
     parts = [part for part in (metric, "end to end" if stage == END_TO_END else stage) if part]
     parts += [f"{column} = {label}" for column, label in (segment or {}).items()]
     return f"{attribute} ({', '.join(parts)})" if parts else attribute
+
+
+def inert(text: str, *, styled: bool = False) -> str:
+    """Text that neither a terminal nor a CI log acts on. The escapes are JSON's, so JSON keeps its meaning.
+
+    `styled` text keeps its colours: whoever added them has already made its labels printable.
+    """
+
+    def escaped(mark: str) -> str:
+        return mark if styled and mark == "\x1b" else f"\\u{ord(mark):04x}"
+
+    text = _CONTROL.sub(lambda found: escaped(found[0]), text)
+    return _LOG_COMMAND.sub(lambda found: found[0][:-1] + escaped(found[0][-1]), text)

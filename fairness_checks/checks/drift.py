@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from fairness_checks.checks.shared.attrition import uneven_losses
 from fairness_checks.checks.shared.baseline import Baseline
@@ -30,6 +30,7 @@ from fairness_checks.checks.shared.then_and_now import ThenAndNow
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Floats
 from fairness_checks.counting.keys import Need
+from fairness_checks.errors import ReportError
 from fairness_checks.labels import label_key
 from fairness_checks.policy.base import Many, Name, Share
 from fairness_checks.policy.definitions import Definitions
@@ -37,6 +38,7 @@ from fairness_checks.policy.groups import Split
 from fairness_checks.result import Accounting, Chart, Column, Table
 from fairness_checks.stats.change import crossed_rates
 from fairness_checks.stats.score import normal_cdf
+from fairness_checks.stored import local_path
 from fairness_checks.wording import counted, listed
 
 _COLUMNS = (
@@ -65,6 +67,15 @@ class Drift(PairwiseCheck):
     max_drop: Annotated[Share, Field(lt=1)] = 0.1
     allow_all_selected: bool = False
     within: Many[Split] = ()
+
+    @field_validator("baseline")
+    @classmethod
+    def _on_this_machine(cls, baseline: str) -> str:
+        try:
+            local_path(baseline, "this")
+        except ReportError as error:
+            raise ValueError(str(error)) from None
+        return baseline
 
     def columns(self, definitions: Definitions) -> Iterator[str]:
         yield from super().columns(definitions)

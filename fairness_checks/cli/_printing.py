@@ -8,12 +8,13 @@ import sys
 import click
 
 from fairness_checks.errors import ReportError
+from fairness_checks.wording import inert
 
 
 def show(content: str | bytes, *, styled: bool = False, exported: bool = False) -> None:
     """Print to standard output. An export is UTF-8 whatever the locale, and has its own last line end."""
     if isinstance(content, str):
-        content = _inert(content, styled=styled)
+        content = inert(content, styled=styled)
         content = content.encode() if exported else f"{content}\n"
     failure = _write(content, err=False)
     # A broken pipe is `| head`, which has seen enough.
@@ -23,7 +24,7 @@ def show(content: str | bytes, *, styled: bool = False, exported: bool = False) 
 
 def tell(message: str) -> None:
     """Print to standard error, if anyone is there to read it."""
-    _write(f"{_inert(message)}\n", err=True)
+    _write(f"{inert(message)}\n", err=True)
 
 
 def redraw(line: str) -> None:
@@ -35,13 +36,6 @@ def flush() -> None:
     """Python exits with 120 if it cannot write what click or a library left in a buffer."""
     for err in (False, True):
         _write("", err=err)
-
-
-def _inert(text: str, *, styled: bool = False) -> str:
-    # Imported on use, to keep `--help` quick.
-    from fairness_checks.reports.terminal import inert
-
-    return inert(text, styled=styled)
 
 
 def _write(content: str | bytes, *, err: bool) -> OSError | None:

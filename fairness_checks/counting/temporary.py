@@ -18,7 +18,6 @@ _SIGNATURE = b"fairness-checks removes this folder once no run has this file loc
 
 def private_folder(cleanup: ExitStack) -> Path:
     """A folder that only this user can read, and that lasts until `cleanup` closes."""
-    remove_abandoned()
     folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
     cleanup.callback(_remove, folder)
     lock = cleanup.enter_context((folder / _LOCK).open("wb", buffering=0))

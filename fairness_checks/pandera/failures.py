@@ -11,6 +11,7 @@ from pandera.errors import SchemaError, SchemaErrorReason, SchemaErrors
 
 from fairness_checks.errors import FairnessError
 from fairness_checks.result import Result
+from fairness_checks.wording import inert
 
 _MOST_LINES = 10
 
@@ -26,7 +27,9 @@ class Failure(NamedTuple):
         return self._error(schema, summary(self.messages))
 
     def one_by_one(self, schema: Any) -> list[SchemaError]:
-        return [self._error(schema, each) for each in self.messages[: self.check.n_failure_cases or None]]
+        return [
+            self._error(schema, inert(each)) for each in self.messages[: self.check.n_failure_cases or None]
+        ]
 
     def _error(self, schema: Any, message: str) -> SchemaError:
         judged = isinstance(self.outcome, Result)
@@ -55,4 +58,4 @@ class SparkErrors(SchemaErrors):
 
 def summary(messages: Sequence[str]) -> str:
     rest = [f"and {len(messages) - _MOST_LINES:,} more"] if len(messages) > _MOST_LINES else []
-    return "\n".join([*messages[:_MOST_LINES], *rest])
+    return inert("\n".join([*messages[:_MOST_LINES], *rest]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -16,22 +15,6 @@ from fairness_checks.wording import CAVEAT
 
 _COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
 _MOST_NOTES = 3
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028-\u202e]|\r(?!\n)")
-# GitHub obeys `::` at the start of a line, and `##[` anywhere in it. Azure obeys `##vso[`.
-_LOG_COMMAND = re.compile(r"^[^\S\n]*::|##(vso)?\[", re.MULTILINE | re.IGNORECASE)
-
-
-def inert(text: str, *, styled: bool = False) -> str:
-    """Text that neither a terminal nor a CI log acts on. The escapes are JSON's, so JSON keeps its meaning.
-
-    `styled` text keeps its colours: whoever added them has already made its labels printable.
-    """
-
-    def escaped(mark: str) -> str:
-        return mark if styled and mark == "\x1b" else f"\\u{ord(mark):04x}"
-
-    text = _CONTROL.sub(lambda found: escaped(found[0]), text)
-    return _LOG_COMMAND.sub(lambda found: found[0][:-1] + escaped(found[0][-1]), text)
 
 
 def terminal_text(result: Result) -> str:

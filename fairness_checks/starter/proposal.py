@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from fairness_checks.counting.columns import shown_headers
 from fairness_checks.counting.keys import Need, Raw
 from fairness_checks.counting.reader import Reader
 from fairness_checks.counting.scanner import Scanner
@@ -144,7 +145,7 @@ def propose(data: str, options: Mapping[str, str]) -> Proposal:
         groups={attribute: profiles.get(name, Profile(name, {})) for attribute, name in groups.items()},
         outcomes=[profiles.get(name, Profile(name, {})) for name in outcomes],
         count=next((name for name in numeric if _words(name) <= _COUNT), None),
-        headers=headers,
+        headers=shown_headers(headers),
     )
 
 

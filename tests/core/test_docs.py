@@ -6,7 +6,7 @@ import pytest
 
 from fairness_checks import load_policy
 from fairness_checks.checks import check_types
-from fairness_checks.no_answers import UNKNOWN_SPELLINGS
+from fairness_checks.no_answers import UNKNOWN_OPENINGS, UNKNOWN_SPELLINGS
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -34,7 +34,8 @@ def test_python_runs(page, tmp_path, monkeypatch):
 
 
 def test_the_documented_unknown_spellings_are_the_real_ones():
-    assert set(re.split(r",\s", blocks("docs/policy.md", "text")[0].strip())) == UNKNOWN_SPELLINGS
+    documented = [set(re.split(r",\s", text.strip())) for text in blocks("docs/policy.md", "text")]
+    assert documented == [UNKNOWN_SPELLINGS, set(UNKNOWN_OPENINGS)]
 
 
 def test_the_readme_lists_every_check_and_page():

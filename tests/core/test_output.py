@@ -15,8 +15,8 @@ import yaml
 from fairness_checks import ReportError, load_result, validate, write_run
 from fairness_checks.cli import exit_code
 from fairness_checks.exports.spreadsheets import csv_text, tables_xlsx
-from fairness_checks.reports.terminal import inert
 from fairness_checks.stored import local_path, stored_runs
+from fairness_checks.wording import inert
 from tests.support import frame_of, judge_counts
 
 LABELS = ["::error::a", "b\n::stop-commands::x", "c ##[error]d", "e ##vso[task.complete]", "f\x1b[2J\x9b\x07"]

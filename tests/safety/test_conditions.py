@@ -3,6 +3,7 @@
 from dataclasses import astuple
 
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 from fairness_checks import DataError, PolicyError, load_policy, validate
@@ -206,6 +207,17 @@ def test_at_most_half_of_the_rows_may_be_unmatched(tmp_path):
     with pytest.raises(DataError, match=r"match 5,001 of 10,000 rows.*`max_unmatched"):
         joined(tmp_path, demographics(4999))
     assert joined(tmp_path, demographics(4999), max_unmatched="60%").accounting.judged == 10_000
+
+
+def test_damage_in_a_column_of_the_demographics_is_blamed_on_them(tmp_path):
+    path = tmp_path / "people.parquet"
+    pd.DataFrame({"id": range(4000), "g": ["A", "B"] * 2000}).to_parquet(path, row_group_size=3000)
+    start = pq.ParquetFile(path).metadata.row_group(1).column(1).dictionary_page_offset
+    content = path.read_bytes()
+    path.write_bytes(content[:start] + b"\xff" * 16 + content[start + 16 :])
+    pd.DataFrame({"id": range(4000), "d": 1}).to_csv(tmp_path / "data.csv", index=False)
+    with pytest.raises(DataError, match=r"people\.parquet could not be read"):
+        judge(tmp_path / "data.csv", data={"attributes": {"path": str(path), "key": "id"}})
 
 
 def test_a_bad_byte_in_the_demographics_is_blamed_on_them(tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairness_checks import DataError, write_run
+from fairness_checks import DataError, GateFailedError, PolicyError, ReportError, validate, write_run
 from fairness_checks.starter.proposal import propose
 from fairness_checks.starter.writing import starter_policy
 from tests.safety.batches import judge
@@ -103,3 +103,18 @@ def test_init_names_nobody(tmp_path):
     text, steps = starter_policy(propose(str(tmp_path / "data.csv"), {}), "data.csv", {})
     assert "column: gender" in text
     assert "quill" not in "".join([text, *steps])
+
+
+def test_a_url_for_stored_runs_is_refused_without_its_password():
+    url, frame = "postgresql://gate:quill@host/runs", people("A", 4, 1)
+    with pytest.raises(PolicyError, match="baseline: this looks like a URL") as baseline:
+        judge(frame, {"drift": {"baseline": url}})
+    with pytest.raises(ReportError, match="`history` looks like a URL") as history:
+        validate(frame, {"groups": "g", "checks": "min_group_count"}, history=url)
+    assert "quill" not in f"{baseline.value} {history.value}"
+
+
+def test_a_label_cannot_act_on_a_log_through_an_exception():
+    frame = pd.DataFrame({"g": ["A", "##[error]\x1b[2J"] * 40, "d": [1, 0] * 40})
+    with pytest.raises(GateFailedError, match=r"##\\u005berror\]\\u001b"):
+        judge(frame).raise_for_status()

@@ -8,16 +8,30 @@ from collections.abc import Callable, Iterable
 from urllib.parse import quote, unquote
 
 from fairness_checks.errors import PolicyError
+from fairness_checks.privacy import shape, without_identifiers
 
 HIDDEN = "***"
 VARIABLE = re.compile(r"\$\{(\w+)\}")
-# Greedy, because people leave @ and / unescaped in passwords.
-_PASSWORD = re.compile(r"(://[^:/]*:)(.*)@", re.DOTALL)
+SCHEME = re.compile(r"[\w+.-]+(::[\w+.-]+)*://")
+# In these, what follows the first slash is a path, which may hold a colon or an @.
+_PATH_SCHEME = re.compile(r"(.*::)?(s3a?|gc?s|az|abfss?|adl|file|memory|https?|s?ftp|hdfs|sqlite|duckdb)\b")
+_MISTYPED_SCHEME = re.compile(r"\s*(jdbc:)?[\w+.-]{2,}(:[/\\]+|//)")
+_DRIVE = re.compile(r"[A-Za-z]:[/\\]")
+_NO_LOGIN = re.compile(r"[\w./-]*\?\w+=")
+_USER = re.compile(r"[\w.@%$#{}+\\-]*")
+_HOST = r"(\[[^\]]*\]|[^:/?;,]*)(:[0-9]*|:\$\{\w+\})?"
+_HOSTS = re.compile(rf"{_HOST}(,{_HOST})*([/?;]|$)")
 _PARAMETER = re.compile(r"([?&;][^=&;]+=)([^&]*)")
 # The password ends at the last @ before the parameters, which may hold one too.
 _LOGIN = re.compile(r"(://[^:/]*:)(.*?)(?=@[^@?]*(?:\?\w+=.*)?$)", re.DOTALL)
-_KEYWORD_PASSWORD = re.compile(r"((?:^|[\s;])(?:password|pwd)\s*=).*", re.IGNORECASE | re.DOTALL)
 SECRET_NAME = re.compile(r"pass|pwd|secret|token|key|credential|odbc_connect", re.IGNORECASE)
+_SECRET_PARAMETER = re.compile(
+    rf"([?&]\w*(?:{SECRET_NAME.pattern})\w*=).*?(?=&\w+=|\Z)", re.IGNORECASE | re.DOTALL
+)
+_KEYWORD_PASSWORD = re.compile(r"((?:^|[\s;])\w*(?:password|passwd|pwd)\s*=).*", re.IGNORECASE | re.DOTALL)
+_QUOTED = re.compile(r"""(?<!\w)(['"]).*?(\1(?!\w)|$)""")
+# What follows a database's message: the row, the statement, or a line that a caret points into.
+_DETAILS = re.compile(r"\n\s*(DETAIL|CONTEXT|QUERY|LINE \d|.*\n\s*\^)")
 
 
 def expand(text: str, escape: Callable[[str], str] = str) -> str:
@@ -45,14 +59,39 @@ def expand_url(template: str) -> str:
 
 def escape_password(url: str) -> str:
     """Escape what people leave bare in a password, or part of it would be taken for the host and shown."""
+    url = _SECRET_PARAMETER.sub(lambda parameter: parameter[0].replace("@", "%40"), url)
     return _LOGIN.sub(lambda login: login[1] + quote(unquote(login[2]), safe=""), url, count=1)
 
 
 def redact(location: str) -> str:
-    """A path as it is, or a URL without its password and its parameters' values."""
-    if "://" not in location:
-        return _KEYWORD_PASSWORD.sub(rf"\1{HIDDEN}", location)
-    return _PARAMETER.sub(rf"\1{HIDDEN}", _PASSWORD.sub(rf"\1{HIDDEN}@", location))
+    """A path as it is, or a URL, however mistyped, without its password and its parameters' values."""
+    for named in (_KEYWORD_PASSWORD, _SECRET_PARAMETER):
+        location = named.sub(rf"\1{HIDDEN}", location)
+    if scheme := SCHEME.match(location):
+        rest = _without_login(location[scheme.end() :], has_path=bool(_PATH_SCHEME.match(location)))
+        return scheme[0] + _PARAMETER.sub(rf"\1{HIDDEN}", rest)
+    # With no telling where a password starts, everything from the first colon may be one.
+    first, _, rest = location.partition(":")
+    scheme = _MISTYPED_SCHEME.match(location)
+    if "@" in rest and not _DRIVE.match(location):
+        location = f"{first}:{HIDDEN}@{rest.rpartition('@')[2]}"
+    elif scheme:
+        location = scheme[0] + _without_login(location[scheme.end() :], has_path=False)
+    return _PARAMETER.sub(rf"\1{HIDDEN}", location) if scheme else location
+
+
+def _without_login(address: str, *, has_path: bool) -> str:
+    """`address` follows the scheme. The last @ ends the login, as people leave @ and / bare in passwords."""
+    if (has_path and ":" not in address.partition("/")[0]) or _NO_LOGIN.match(address):
+        return address
+    login, at, place = address.rpartition("@")
+    user = next(_USER.finditer(login))[0]
+    if user != login:
+        login = f"{user}:{HIDDEN}"
+    # A colon that no port follows starts a password whose @ is missing.
+    if not _HOSTS.match(place):
+        place = f"{place.partition(':')[0]}:{HIDDEN}"
+    return login + at + place
 
 
 def scrub(message: str, secrets: Iterable[str]) -> str:
@@ -60,3 +99,20 @@ def scrub(message: str, secrets: Iterable[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         message = message.replace(quote(secret, safe=""), HIDDEN).replace(secret, HIDDEN)
     return message
+
+
+def without_values(message: str, known: str = "") -> str:
+    """Another program's message on one line, with only the shape of what it quotes from the rows.
+
+    `known` is text of the user's own, such as the statement, whose names may be quoted back.
+    """
+    line = " ".join(_DETAILS.split(message)[0].split()).rstrip(".")
+    quotes, known = list(_QUOTED.finditer(line)), known.casefold()
+    for quoted in quotes:
+        if not all(word in known for word in re.findall(r"\w+", quoted[0].casefold())):
+            # Up to the last quote, since a value may hold quotes of its own.
+            end = max(quotes[-1].end(), line.rfind(quoted[1]) + 1)
+            return without_identifiers(
+                line[: quoted.start()] + shape(line[quoted.start() : end]) + line[end:]
+            )
+    return without_identifiers(line)

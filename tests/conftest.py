@@ -21,6 +21,12 @@ def postgres_url():
 
 
 @pytest.fixture(scope="session")
+def mariadb_url():
+    """A SQLAlchemy URL of a server on which tests may create databases and users."""
+    return os.environ.get("FAIRNESS_TEST_MARIADB") or unavailable("FAIRNESS_TEST_MARIADB is not set")
+
+
+@pytest.fixture(scope="session")
 def public_data():
     folder = os.environ.get("FAIRNESS_TEST_DATA") or unavailable("FAIRNESS_TEST_DATA is not set")
     return Path(folder)

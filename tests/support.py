@@ -25,7 +25,7 @@ FRAMES = [
     "polars-lazy",
     "arrow",
 ]
-ENGINES = [*FILES, *FRAMES, "sqlite", "postgres", "spark"]
+ENGINES = [*FILES, *FRAMES, "sqlite", "postgres", "mariadb", "spark"]
 
 
 def frame_of(counts):
@@ -75,7 +75,7 @@ def on_engine(request, tmp_path):
             return request.getfixturevalue("spark").createDataFrame(
                 pa.Table.from_pandas(frame, preserve_index=False)
             )
-        url = f"sqlite:///{tmp_path}/test.db" if name == "sqlite" else request.getfixturevalue("postgres_url")
+        url = f"sqlite:///{tmp_path}/test.db" if name == "sqlite" else request.getfixturevalue(f"{name}_url")
         database, table = sa.create_engine(url, poolclass=sa.NullPool), f"t_{uuid.uuid4().hex}"
         frame.to_sql(table, database, index=False)
         request.addfinalizer(lambda: sa.Table(table, sa.MetaData()).drop(database))

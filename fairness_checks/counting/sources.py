@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
@@ -13,20 +14,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairness_checks.counting.columns import find_column
-from fairness_checks.counting.databases.addresses import database_file, database_kind, scheme_of
+from fairness_checks.counting.databases.addresses import (
+    database_file,
+    database_kind,
+    refuse_mistyped_url,
+    scheme_of,
+)
 from fairness_checks.counting.dbt_model import DbtModel
 from fairness_checks.counting.engines.base import Engine
 from fairness_checks.counting.people import join_attributes
 from fairness_checks.counting.reader import Reader
 from fairness_checks.errors import DataError, PolicyError
 from fairness_checks.policy.source import Attributes, Location, Source
-from fairness_checks.secrets import expand, expand_url, redact
+from fairness_checks.secrets import expand, expand_url, redact, without_values
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
     from fairness_checks.counting.engines.duck import DuckEngine, Progress
     from fairness_checks.counting.engines.frames import FrameEngine
+
+# Earlier ones drop the brackets around a third factor.
+_OLDEST_SQLALCHEMY = (2, 0, 3)
 
 
 @dataclass
@@ -44,9 +53,9 @@ class Opener:
 
     def open(self, data: object) -> Reader:
         """`data` overrides the policy's own: a path, a URL, a frame, a connection or an open engine."""
-        engine = self._engine(data)
+        engine = self._with_exact_keys(self._engine(data))
         if attributes := self.source.attributes:
-            people = Reader(self._attributes_engine(engine, attributes), self.source)
+            people = Reader(self._with_exact_keys(self._attributes_engine(engine, attributes)), self.source)
             return join_attributes(
                 Reader(engine, self.source), people, self.source, self.columns, self.group_columns
             )
@@ -64,13 +73,22 @@ class Opener:
     def _wanted(self) -> list[str]:
         return [*self.columns, *([self.source.attributes.key] if self.source.attributes else [])]
 
+    def _with_exact_keys(self, engine: Engine) -> Engine:
+        if read_as_key := getattr(engine, "read_as_key", None):
+            attributes = self.source.attributes
+            for key in filter(None, [self.source.id, attributes.key if attributes else None]):
+                for position in find_column(key, engine.headers):
+                    read_as_key(position)
+        return engine
+
     def _engine(self, data: object) -> Engine:
         if isinstance(data, Engine):
             return data
         if isinstance(data, DbtModel):
             return self._dbt_model(data)
-        sqlalchemy = sys.modules.get("sqlalchemy")
+        sqlalchemy = sys.modules.get("sqlalchemy.engine")
         if sqlalchemy and isinstance(data, sqlalchemy.Engine | sqlalchemy.Connection):
+            require_sqlalchemy("a database")
             return self._database(data)
         if isinstance(data, str | os.PathLike):
             return self._located(os.fspath(data), Path(), own=False)
@@ -85,6 +103,7 @@ class Opener:
     def _located(self, template: str, folder: Path, *, own: bool) -> Engine:
         """`own` is true of the policy's location, and false of one that overrides it."""
         location, name = expand(template), redact(template)
+        refuse_mistyped_url(location, folder)
         kind = database_kind(location, folder)
         names_rows = own and (self.source.table or self.source.query)
         if kind == "duckdb":
@@ -93,7 +112,7 @@ class Opener:
             self._beside = DuckFile(self._duckdb, database_file(location, folder), name, self.progress).open
             return self._beside(self.source)
         if kind or (names_rows and self.source.url):
-            _require_sqlalchemy(name)
+            require_sqlalchemy(name)
             from fairness_checks.counting.databases.connecting import server_engine, sqlite_engine
 
             if kind == "sqlite":
@@ -115,7 +134,7 @@ class Opener:
         return self._beside(self.source)
 
     def _dbt_model(self, model: DbtModel) -> Engine:
-        _require_sqlalchemy("a dbt model")
+        require_sqlalchemy("a dbt model")
         from fairness_checks.counting.databases.dbt_project import DbtProject
 
         project = DbtProject(model.project_dir, self._wanted, self.progress)
@@ -152,6 +171,7 @@ class Opener:
         from fairness_checks.counting.files import open_files
 
         location = expand(path)
+        refuse_mistyped_url(location, folder)
         if not scheme_of(location):
             location = str(folder / Path(location).expanduser())
         opened = open_files(self._duckdb, location, options, wanted, self.cleanup)
@@ -177,14 +197,21 @@ class Opener:
         opened = Opened(
             sql="SELECT * FROM frame",
             headers=[frame.headers[at] for at in positions],
-            explain=lambda error: DataError(f"Could not count {frame.source}: {error}"),
+            explain=lambda error: DataError(f"Could not count {frame.source}: {without_values(str(error))}."),
         )
         return DuckEngine(self._duckdb, opened, frame.source, self.progress)
 
 
-def _require_sqlalchemy(what: str) -> None:
+def require_sqlalchemy(what: str) -> None:
     if not find_spec("sqlalchemy"):
         raise PolicyError(
             f"Reading {what} needs SQLAlchemy. Install fairness-checks with its `sql` extra, or with "
-            "`postgres` for PostgreSQL."
+            "`postgres` or `mysql` for those."
+        )
+    from sqlalchemy import __version__ as version
+
+    if tuple(map(int, re.findall("[0-9]+", version)[:3])) < _OLDEST_SQLALCHEMY:
+        raise PolicyError(
+            f"Reading {what} needs SQLAlchemy {'.'.join(map(str, _OLDEST_SQLALCHEMY))} or later, and {version} is "
+            "installed. Upgrade it, or pass the rows as a file or a frame."
         )

@@ -11,6 +11,13 @@ def postgres(tmp_path, postgres_url):
 
 
 @pytest.fixture
+def mariadb(tmp_path, mariadb_url):
+    place = Place("mariadb", tmp_path, mariadb_url)
+    yield place
+    place.drop()
+
+
+@pytest.fixture
 def sqlite(tmp_path):
     return Place("sqlite", tmp_path)
 
@@ -20,6 +27,6 @@ def duck(tmp_path):
     return Place("duckdb", tmp_path)
 
 
-@pytest.fixture(params=["postgres", "sqlite", "duck"])
+@pytest.fixture(params=["postgres", "mariadb", "sqlite", "duck"])
 def place(request):
     return request.getfixturevalue(request.param)

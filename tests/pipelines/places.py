@@ -8,6 +8,8 @@ from contextlib import closing
 
 import duckdb
 import psycopg
+import pymysql
+import sqlalchemy as sa
 
 import fairness_checks
 from fairness_checks.counting.quoting import identifier
@@ -58,9 +60,9 @@ def verdict(result):
 class Place:
     """A database with tables in a schema of their own."""
 
-    def __init__(self, kind, folder, postgres_url=None):
+    def __init__(self, kind, folder, server_url=None):
         self.kind, self.folder = kind, folder
-        self.url = postgres_url if kind == "postgres" else f"{kind}:///{folder}/hr.{kind}"
+        self.url = server_url or f"{kind}:///{folder}/hr.{kind}"
         self.schema = "main" if kind == "sqlite" else f"s_{uuid.uuid4().hex}"
         if kind != "sqlite":
             self.run(f"CREATE SCHEMA {self.schema}")
@@ -68,21 +70,27 @@ class Place:
     def connect(self):
         if self.kind == "postgres":
             return psycopg.connect(self.url.replace("+psycopg", ""), autocommit=True)
+        if self.kind == "mariadb":
+            login = sa.make_url(self.url).translate_connect_args(username="user")
+            # So that one statement sets up every database, with REAL as a 32-bit float.
+            modes = "ANSI_QUOTES,NO_BACKSLASH_ESCAPES,REAL_AS_FLOAT,STRICT_ALL_TABLES"
+            return pymysql.connect(**login, autocommit=True, sql_mode=modes)
         path = self.folder / f"hr.{self.kind}"
         return duckdb.connect(path) if self.kind == "duckdb" else sqlite3.connect(path, isolation_level=None)
 
     def run(self, statement):
         with closing(self.connect()) as connection:
-            cursor = connection.execute(statement)
-            return cursor.fetchall() if cursor.description else None
+            cursor = connection.cursor()
+            cursor.execute(statement)
+            return list(cursor.fetchall()) if cursor.description else None
 
     def load(self, name, columns, rows):
         table = f"{self.schema}.{identifier(name)}"
         self.run(f"CREATE TABLE {table} ({', '.join(f'{identifier(n)} {t}' for n, t in columns.items())})")
         if rows:
-            values = ", ".join(f"({', '.join(map(_literal, row))})" for row in rows)
+            values = ", ".join(f"({', '.join(map(self.literal, row))})" for row in rows)
             self.run(f"INSERT INTO {table} VALUES {values}")
-        return table
+        return f"{self.schema}.{name}" if self.kind == "mariadb" and name.isidentifier() else table
 
     def validate(self, data, **rest):
         return fairness_checks.validate(None, policy({"url": self.url, **data}, **rest))
@@ -90,9 +98,10 @@ class Place:
     def drop(self):
         if self.kind == "postgres":
             self.run(f"DROP SCHEMA {self.schema} CASCADE")
+        elif self.kind == "mariadb":
+            self.run(f"DROP SCHEMA {self.schema}")
 
-
-def _literal(value):
-    if value is None or isinstance(value, bool):
-        return "NULL" if value is None else str(value)
-    return "'" + str(value).replace("'", "''") + "'"
+    def literal(self, value):
+        if value is None or isinstance(value, bool):
+            return "NULL" if value is None else str(value)
+        return "'" + str(value).replace("'", "''") + "'"

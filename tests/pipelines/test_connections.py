@@ -64,7 +64,7 @@ def test_queries_as_people_write_them(place):
         "SELECT * FROM {} WHERE sex NOT LIKE '%x%' AND sex <> ':name' AND sex <> '%s; ?' AND 5 % 2 = 1",
         "WITH kept AS (SELECT * FROM {}) SELECT * FROM kept ORDER BY sex DESC",
         "SELECT * FROM {}"
-        if place.kind == "sqlite"
+        if place.kind in ("sqlite", "mariadb")
         else "SELECT sex::text AS sex, hired::int AS hired FROM {}",
     ]:
         assert place.validate({"query": query.format(table)}).rows == 100, query
@@ -100,7 +100,13 @@ def test_a_semicolon_cannot_hide_behind_one_databases_quoting(hidden):
         single_statement(f"SELECT {hidden}; DELETE FROM t --'")
 
 
-@pytest.mark.parametrize("kind", ["postgres", "sqlite"])
+@pytest.mark.parametrize("query", ["SELECT 1 --1; DELETE FROM t", "SELECT 1 /*! ; DELETE FROM t */"])
+def test_nor_behind_what_mysql_does_not_take_for_a_comment(query):
+    with pytest.raises(PolicyError, match="semicolon"):
+        single_statement(query)
+
+
+@pytest.mark.parametrize("kind", ["postgres", "mariadb", "sqlite"])
 def test_a_run_sees_one_snapshot(request, kind):
     place = request.getfixturevalue(kind)
     table = place.load("rows", COLUMNS, ROWS)
@@ -114,9 +120,10 @@ def test_a_run_sees_one_snapshot(request, kind):
     assert validate(None, settings).rows == 50
 
 
-@pytest.mark.parametrize("driver", ["psycopg", "psycopg2", "sqlite"])
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2", "mariadb", "sqlite"])
 def test_a_callers_transaction_is_left_as_it_was(request, driver):
-    place = request.getfixturevalue("sqlite" if driver == "sqlite" else "postgres")
+    on_postgres = driver.startswith("psycopg")
+    place = request.getfixturevalue("postgres" if on_postgres else driver)
     table = place.load("rows", COLUMNS, ROWS)
     engine = sa.create_engine(place.url.replace("+psycopg", f"+{driver}"), poolclass=sa.NullPool)
     add = f"INSERT INTO {table} VALUES ('F', true)"
@@ -125,13 +132,13 @@ def test_a_callers_transaction_is_left_as_it_was(request, driver):
         assert validate(connection, policy({"table": table})).rows == 100
         assert not connection.in_transaction()
         connection.exec_driver_sql(add)
-        if driver != "sqlite":
+        if on_postgres:
             connection.exec_driver_sql("SET TimeZone = 'Asia/Tokyo'")
         assert validate(connection, policy({"table": table})).rows == 101
         with pytest.raises(DataError):
             validate(connection, policy({"table": "absent"}))
         connection.exec_driver_sql(add)
-        assert driver == "sqlite" or connection.exec_driver_sql("SHOW TimeZone").scalar() == "Asia/Tokyo"
+        assert not on_postgres or connection.exec_driver_sql("SHOW TimeZone").scalar() == "Asia/Tokyo"
         assert place.run(f"SELECT count(*) FROM {table}") == [(100,)]
         connection.commit()
     assert place.run(f"SELECT count(*) FROM {table}") == [(102,)]

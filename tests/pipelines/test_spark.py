@@ -1,5 +1,6 @@
 """Spark counts where the rows are."""
 
+import datetime as dt
 import json
 import os
 import shlex
@@ -11,14 +12,19 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import sqlalchemy as sa
 import yaml
 
 from fairness_checks import DataError, GateFailedError, load_policy, load_result, validate
 from fairness_checks.counting.databases import spark as sending
 from fairness_checks.counting.engines.dbt import DbtEngine, Described
+from fairness_checks.counting.engines.flavours import FLAVOURS
+from fairness_checks.counting.engines.fragments import Verbatim
+from fairness_checks.counting.engines.statements import StatementEngine
 from tests.conftest import unavailable
 from tests.pipelines.pages import blocks
 from tests.pipelines.places import policy, verdict, write_csv
+from tests.pipelines.test_exact_values import TEXTS, assert_text_is_read_as_python_reads_it, totals
 from tests.support import ROOT, lines_of
 
 PEOPLE = [(f"{number:03}", "FM"[number % 2]) for number in range(180)]
@@ -91,6 +97,74 @@ def test_the_sql_for_databricks_runs_on_spark(spark, tmp_path):
     )
     file = write_csv(tmp_path / "rows.csv", columns, rows)
     assert verdict(validate(engine, settings)) == verdict(validate(file, settings))
+
+
+class Databricks(StatementEngine):
+    """Sends Spark each statement with its parameters, as Databricks' driver does."""
+
+    def __init__(self, frame):
+        frame.createOrReplaceTempView("model")
+        super().__init__(FLAVOURS["databricks"], Verbatim("model"), "a table")
+        self.spark, self.headers, self.most_parameters = frame.sparkSession, frame.columns, 0
+        for name, declared in frame.dtypes:
+            self._add_column(sa.column(name), declared.removesuffix("_ntz"))
+
+    def _batches(self, query):
+        compiled = query.compile(dialect=sa.engine.default.DefaultDialect(supports_native_boolean=True))
+        self.most_parameters = max(self.most_parameters, len(compiled.params))
+        yield self.spark.sql(str(compiled), compiled.params).collect()
+
+
+def test_databricks_gets_few_parameters_and_text_stays_text(spark, tmp_path):
+    columns = ["id", "sex", "score", "job"]
+    jobs = ["it's", "\\", "') OR (1 = 1", "${system:user.name}", ":name", "%s", "{0}", *map(str, range(400))]
+    rows = [(n, "FM"[n % 2], n % 10 / 10, job) for n, job in enumerate(jobs)]
+    settings = policy(
+        {"id": "id", "where": {"column": "job", "none_of": ["7"]}},
+        groups={"sex": "sex", "band": {"column": "id", "bins": list(range(100, 400))}},
+        decision={"column": "score", "at_least": 0.6},
+    )
+    engine = Databricks(spark.createDataFrame(rows, columns))
+    expected = validate(write_csv(tmp_path / "rows.csv", columns, rows), settings)
+    assert verdict(validate(engine, settings)) == verdict(expected)
+    assert engine.most_parameters == 1
+    with pytest.raises(DataError, match="'id' is repeated in 7 rows"):
+        validate(Databricks(spark.createDataFrame(rows + rows[:7], columns)), settings)
+
+
+def test_databricks_blanks_and_patterns(spark):
+    assert_text_is_read_as_python_reads_it(
+        Databricks(spark.createDataFrame([(text,) for text in TEXTS], ["t"]))
+    )
+
+
+def test_databricks_days_are_in_utc(spark):
+    zone = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    try:
+        frame = spark.sql(
+            "SELECT TIMESTAMP '2026-01-31 23:30:00Z' AS zoned, TIMESTAMP_NTZ '2026-01-31 01:00:00' AS bare"
+        )
+        engine = Databricks(frame)
+        [row] = engine.head([engine.column(0), engine.column(1)], 1)
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", zone)
+    assert tuple(row) == (dt.datetime(2026, 1, 31, 23, 30), dt.datetime(2026, 1, 31, 1))
+
+
+@pytest.mark.parametrize("through", ["frame", "databricks", "dbt-spark"])
+def test_a_collation_changes_neither_labels_nor_ids(spark, through):
+    frame = spark.sql(
+        "SELECT id COLLATE UTF8_LCASE AS id, sex COLLATE UNICODE_CI_AI AS sex, hired "
+        "FROM VALUES ('a1', 'Pena', true), ('A1', 'Peña', false) AS t (id, sex, hired)"
+    )
+    described = Described("spark", "model", frame.dtypes, {})
+    data = {
+        "frame": frame,
+        "databricks": Databricks(frame),
+        "dbt-spark": DbtEngine(lambda statement: spark.sql(statement).collect(), described, "a model"),
+    }[through]
+    assert totals(validate(data, policy({"id": "id"}))) == {"Pena": 1, "Peña": 1}
 
 
 def test_spark_submit_counts_on_two_executors_and_collects_only_counts(tmp_path):

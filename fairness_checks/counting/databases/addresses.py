@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
+import glob
 import re
 from pathlib import Path
 
-from fairness_checks.errors import DataError
+from fairness_checks.errors import DataError, PolicyError
+from fairness_checks.secrets import SCHEME, redact
 
 _SCHEME = re.compile(r"([\w+.-]+)://")
-# Known by name, so that one whose driver is missing is still told what to install.
+# The supported databases, and what to install for each.
 PACKAGES = {
     "bigquery": "sqlalchemy-bigquery",
     "databricks": "databricks-sqlalchemy",
     "duckdb": "duckdb",
-    "mariadb": "mysqlclient",
-    "mssql": "pyodbc",
-    "mysql": "mysqlclient",
-    "oracle": "oracledb",
-    "postgres": "psycopg[binary]",
+    "mariadb": "pymysql",
+    "mysql": "pymysql",
     "postgresql": "psycopg[binary]",
-    "redshift": "sqlalchemy-redshift",
     "snowflake": "snowflake-sqlalchemy",
     "sqlite": "sqlalchemy",
-    "trino": "trino[sqlalchemy]",
 }
+# Known as databases even where no dialect is installed, so that they are refused by name.
+REFUSED = {"mssql": "SQL Server", "oracle": "Oracle", "redshift": "Redshift", "trino": "Trino"}
 _SUFFIXES = {".duckdb": "duckdb", ".ddb": "duckdb", ".sqlite": "sqlite", ".sqlite3": "sqlite"}
 
 
@@ -32,11 +31,27 @@ def scheme_of(location: str) -> str | None:
     return found[1].lower() if found else None
 
 
+def refuse_mistyped_url(location: str, folder: Path) -> None:
+    """Taken for a path, it would be printed as one, password and all."""
+    if SCHEME.match(location) or redact(location) == location:
+        return
+    path = folder / Path(location).expanduser()
+    if not (glob.glob(glob.escape(str(path))) or glob.glob(str(path), recursive=True)):  # noqa: PTH207
+        raise not_a_url(redact(location))
+
+
+def not_a_url(name: str) -> PolicyError:
+    return PolicyError(
+        f"{name!r} is neither a file nor a well-formed URL. Write a database's as "
+        "postgresql://user:${PASSWORD}@host:5432/database."
+    )
+
+
 def database_kind(location: str, folder: Path) -> str | None:
     """The SQLAlchemy name of the database at a path or URL, or None for files and object stores."""
     if scheme := scheme_of(location):
         kind = scheme.partition("+")[0]
-        if kind in PACKAGES:
+        if kind in (*PACKAGES, *REFUSED, "postgres"):
             return kind
         from importlib.metadata import entry_points
 
@@ -58,7 +73,7 @@ def database_file(location: str, folder: Path) -> Path:
     path = (folder / Path(location).expanduser()).absolute()
     if not path.is_file():
         raise DataError(
-            f"There is no database file {path}. Check the path: in a URL, three slashes start a relative "
+            f"There is no database file {redact(str(path))}. Check the path: in a URL, three slashes start a relative "
             "path and four an absolute one."
         )
     return path

@@ -6,16 +6,19 @@ import os
 import sqlite3
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import unquote
 
 import sqlalchemy as sa
 
-from fairness_checks.counting.databases.addresses import PACKAGES
+from fairness_checks.counting.databases.addresses import PACKAGES, not_a_url
+from fairness_checks.counting.databases.servers import require_supported
 from fairness_checks.errors import PolicyError
-from fairness_checks.secrets import escape_password
+from fairness_checks.secrets import escape_password, redact
 
 # Without these, libpq waits for minutes on a dead host and for hours on a dropped link.
 _LIBPQ_DEFAULTS = {"connect_timeout": "30", "keepalives_idle": "60", "application_name": "fairness-checks"}
 _LIBPQ_VARIABLES = {"connect_timeout": "PGCONNECT_TIMEOUT", "application_name": "PGAPPNAME"}
+_DRIVER_PACKAGES = {"psycopg": "psycopg[binary]", "psycopg2": "psycopg2-binary", "mysqldb": "mysqlclient"}
 
 
 def sqlite_engine(path: Path) -> sa.Engine:
@@ -30,11 +33,21 @@ def server_engine(location: str, name: str) -> sa.Engine:
     try:
         url = sa.make_url(escape_password(location))
     except (sa.exc.ArgumentError, ValueError):
-        raise PolicyError(
-            f"{name} is not a database URL. Write it as postgresql://user:${{PASSWORD}}@host:5432/database."
-        ) from None
+        raise not_a_url(name) from None
+    # A password that slipped into another part would be sent to the server, which quotes it back.
+    rest = unquote(str(sa.URL.create(url.drivername, url.username, None, url.host, url.port, url.database)))
+    if redact(rest) != rest:
+        raise not_a_url(name)
     backend, _, driver = url.drivername.lower().partition("+")
-    if backend in ("postgres", "postgresql"):
+    backend = "postgresql" if backend == "postgres" else backend
+    require_supported(backend)
+    options = {}
+    if backend in ("mysql", "mariadb"):
+        url = url.set(drivername=f"mysql+{driver or 'pymysql'}", query={"charset": "utf8mb4", **url.query})
+        if url.password and url.get_driver_name() == "pymysql":
+            # Given text, PyMySQL would send Latin-1.
+            options["password"] = url.password.encode()
+    elif backend == "postgresql":
         driver = driver or ("psycopg2" if find_spec("psycopg2") and not find_spec("psycopg") else "psycopg")
         url = url.set(drivername=f"postgresql+{driver}")
         if driver in ("psycopg", "psycopg2"):
@@ -47,9 +60,7 @@ def server_engine(location: str, name: str) -> sa.Engine:
     try:
         if url.get_dialect().is_async:
             raise PolicyError(f"{name} names an asynchronous driver. Take +{driver} out of the URL.")
-        return sa.create_engine(url, poolclass=sa.NullPool)
+        return sa.create_engine(url, connect_args=options, poolclass=sa.NullPool)
     except (ImportError, sa.exc.NoSuchModuleError):
-        named = {"psycopg": "psycopg[binary]", "psycopg2": "psycopg2-binary"}.get(driver, driver)
-        package = named or PACKAGES.get(backend)
-        remedy = f"Run: pip install '{package}'" if package else "Install its SQLAlchemy dialect."
-        raise PolicyError(f"The driver for {name} is not installed. {remedy}") from None
+        package = _DRIVER_PACKAGES.get(driver, driver) or PACKAGES[backend]
+        raise PolicyError(f"The driver for {name} is not installed. Run: pip install '{package}'") from None

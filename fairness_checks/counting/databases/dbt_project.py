@@ -21,6 +21,7 @@ from fairness_checks.counting.reader import PEEK_ROWS
 from fairness_checks.counting.waiting import wait_for
 from fairness_checks.errors import DataError, PolicyError, SourceUnavailableError
 from fairness_checks.policy.source import Location
+from fairness_checks.secrets import without_values
 
 if TYPE_CHECKING:
     from fairness_checks.counting.engines.duck import Progress
@@ -103,8 +104,9 @@ class DbtProject:
         messages = [(event["info"]["level"], event["info"]["msg"]) for event in events]
         if code or not shown:
             errors = [message for level, message in messages if level == "error"] or [output[-500:]]
-            cause = " ".join(errors[0].removeprefix("Encountered an error:").split())[:500].rstrip(".")
-            if is_unreachable(cause):
+            said = errors[0].removeprefix("Encountered an error:")
+            cause = without_values(said, known=f"{source} {template}")[:500]
+            if is_unreachable(said):
                 raise SourceUnavailableError(
                     f"dbt could not reach {source}: {cause}. Try again when it is free."
                 )

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import duckdb
 
-from fairness_checks.counting.databases.relations import describe, from_clause
+from fairness_checks.counting.databases.relations import bracketed, describe, from_clause
 from fairness_checks.counting.engines.duck import DuckEngine, Progress
+from fairness_checks.counting.engines.duck_columns import exact_columns
 from fairness_checks.counting.files.opened import Opened
 from fairness_checks.counting.quoting import identifier, literal
 from fairness_checks.errors import DataError, FairnessError, SourceUnavailableError
 from fairness_checks.policy.source import Location
+from fairness_checks.secrets import without_values
 
 
 class DuckFile:
@@ -28,28 +30,27 @@ class DuckFile:
             attached = connection.execute("SELECT database_name FROM duckdb_databases() WHERE readonly")
             connection.execute(f"USE {identifier(attached.fetchall()[0][0])}; SET TimeZone = 'UTC'")
         except duckdb.Error as error:
-            raise _explain(name, error) from None
+            raise _explain(name, error, of_rows=False) from None
 
     def open(self, location: Location) -> DuckEngine:
         source = describe(location, self._name)
         rows = f"SELECT * FROM {from_clause(location, lambda name, _: identifier(name))}"
         try:
             relation = self._connection.sql(rows)
+            # A subquery renames a repeated column, and a query in brackets does not.
+            written = self._connection.sql(bracketed(location.query)) if location.query else relation
         except duckdb.Error as error:
-            raise _explain(source, error) from None
-        # A column's own collation would choose a label's spelling, and take the ids a1 and A1 for one.
-        columns = ", ".join(
-            f'#{at + 1} COLLATE "binary" AS c{at}' if kind.id == "varchar" else f"#{at + 1} AS c{at}"
-            for at, kind in enumerate(relation.types)
-        )
+            raise _explain(source, error, of_rows=False) from None
+        columns = exact_columns(relation.types)
         opened = Opened(
-            sql=f"SELECT {columns} FROM ({rows})", headers=relation.columns, explain=partial(_explain, source)
+            sql=f"SELECT {columns} FROM ({rows})", headers=written.columns, explain=partial(_explain, source)
         )
         return DuckEngine(self._connection, opened, source, self._progress)
 
 
-def _explain(source: str, error: Exception) -> FairnessError:
-    cause = " ".join(str(error).partition("\n\nLINE")[0].split()).rstrip(".")
+def _explain(source: str, error: Exception, *, of_rows: bool = True) -> FairnessError:
+    """Until rows are read, whatever DuckDB quotes is a name."""
+    cause = without_values(str(error), known="" if of_rows else str(error))
     if "Could not set lock" in cause or "file handle conflict" in cause:
         return SourceUnavailableError(
             f"Could not open {source}: {cause}. Close the connection that has it open."

@@ -15,16 +15,22 @@ _PART = r'"(?:[^"]|"")+"|`[^`]+`|[^."`]+'
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|--[^\r\n]*|/\*.*?\*/|\S""", re.DOTALL)
 # With any of these, databases disagree on where a string or a comment ends.
 _DISPUTED_IN_CODE = set("$`[#'\"")
-_DISPUTED_ANYWHERE = re.compile(r"""\\|'''|\"\"\"|(?<!:)//|/\*(?:(?!\*/).)*/\*|\r(?!\n)""", re.DOTALL)
+_DISPUTED_ANYWHERE = re.compile(
+    r"""\\|'''|\"\"\"|(?<!:)//|/\*(?:(?!\*/).)*/\*|/\*M?!|--\S|\r(?!\n)""", re.DOTALL
+)
 
 
 def from_clause(location: Location, quote: Quote, escape: Callable[[str], str] = str) -> str:
     if location.query:
-        # The line breaks end a trailing comment. Inside brackets, only a query parses.
-        return f"(\n{escape(single_statement(location.query))}\n) AS source_rows"
+        return f"{escape(bracketed(location.query))} AS source_rows"
     if not location.table:
         raise PolicyError("The data is in a database, so the policy needs `table` or `query` under `data`.")
     return ".".join(quote(name, quoted) for name, quoted in name_parts(location.table))
+
+
+def bracketed(query: str) -> str:
+    """The line breaks end a trailing comment. Inside brackets, only a query parses."""
+    return f"(\n{single_statement(query)}\n)"
 
 
 def describe(location: Location, database: str) -> str:

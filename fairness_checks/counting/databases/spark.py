@@ -15,10 +15,11 @@ from fairness_checks.counting.engines.frames import FrameEngine
 from fairness_checks.counting.reader import Reader
 from fairness_checks.errors import DataError
 from fairness_checks.policy.source import Location, Source
+from fairness_checks.secrets import without_values
 
 # A file passes through the driver's memory on its way to Spark.
 MAX_SENT_ROWS = 5_000_000
-_ARROW_TYPES = {"integer": pa.int64(), "single": pa.float32(), "double": pa.float64(), "text": pa.string()}
+_ARROW_TYPES = {"integer": pa.string(), "single": pa.float32(), "double": pa.float64(), "text": pa.string()}
 
 
 def open_table(rows: Any, location: Location) -> FrameEngine:
@@ -28,7 +29,7 @@ def open_table(rows: Any, location: Location) -> FrameEngine:
     try:
         people = FrameEngine(_session(rows).sql(f"SELECT * FROM {clause}"))
     except PySparkException as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        cause = without_values(str(error).strip().partition("\n")[0], known=clause)
         raise DataError(f"Could not read {source}: {cause}. Check `attributes` in the policy.") from None
     people.source = source
     return people
@@ -38,7 +39,8 @@ def send(rows: Any, file: Engine, wanted: Sequence[str], key: str) -> FrameEngin
     """The wanted columns of a file, as a frame in the session of `rows`."""
     Reader(file, Source()).require([key])
     positions = sorted({at for name in wanted for at in find_column(name, file.headers)})
-    readers = {"integer": file.as_integer, "text": file.as_text}
+    # Whole numbers go as text, since a decimal id may be longer than any of Spark's integers.
+    readers = {"integer": file.as_text, "text": file.as_text}
     values = [readers.get(file.kind(at), file.as_double)(file.column(at)) for at in positions]
     schema = pa.schema([(f"c{at}", _ARROW_TYPES[file.kind(at)]) for at in positions])
     batches = []

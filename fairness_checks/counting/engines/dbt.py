@@ -4,27 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine.default import DefaultDialect
-from sqlalchemy.sql.compiler import SQLCompiler
 
-from fairness_checks.counting.engines.base import Expr, Kind, Row
-from fairness_checks.counting.engines.flavours import FLAVOURS, Fragment, Verbatim
+from fairness_checks.counting.engines.base import Expr, Row
+from fairness_checks.counting.engines.flavours import FLAVOURS
+from fairness_checks.counting.engines.fragments import Verbatim, spelled
 from fairness_checks.counting.engines.statements import StatementEngine
-from fairness_checks.counting.quoting import identifier
 from fairness_checks.counting.reader import PEEK_ROWS
 from fairness_checks.errors import DataError
 
-_WITH_BACKTICKS = {"bigquery", "databricks", "spark"}
-_WITH_BACKSLASHES = {*_WITH_BACKTICKS, "snowflake"}
-_INTEGER = re.compile(r"u?(tiny|small|big|huge)?int(eger|\d+)?|long|(numeric|decimal|number)\(\d+, ?0\)")
-_NUMBER = re.compile(r"(double|float|real|(big)?numeric|decimal|number)[^\[]*")
-_ZONED = re.compile(r"timestamp.* with time zone|timestamp_l?tz.*")
-# What dbt prints as it is. It would reword a date.
-_PRINTED_PLAINLY = re.compile(r"bool(ean)?|text|string")
+_ADAPTERS = ("postgres", "duckdb", "snowflake", "bigquery", "databricks", "spark")
+# dbt prints a decimal as a float, which holds 15 digits.
+_LONG_WHOLE_DECIMAL = re.compile(r"(numeric|decimal)\((1[6-9]|[2-9][0-9]|[0-9]{3,}), ?0\)")
 
 
 @dataclass(frozen=True)
@@ -39,64 +34,36 @@ class Described:
 
 class DbtEngine(StatementEngine):
     def __init__(self, show: Callable[[str], Sequence[Row]], described: Described, source: str) -> None:
-        dialect = "postgresql" if described.adapter == "postgres" else described.adapter
-        if dialect not in FLAVOURS or dialect == "sqlite":
+        if described.adapter not in _ADAPTERS:
             raise DataError(
-                f"dbt's {described.adapter} adapter is not supported: only postgres, duckdb, snowflake, "
-                "bigquery, databricks and spark are. Read the model's table with `data.url` instead."
+                f"dbt's {described.adapter} adapter is not supported: only {', '.join(_ADAPTERS)} are. "
+                "Read the model's table with `data.url`, or export it to a file."
             )
-        super().__init__(dialect, Verbatim(described.relation), source)
+        flavour = FLAVOURS["postgresql" if described.adapter == "postgres" else described.adapter]
+        super().__init__(replace(flavour, binds=False), Verbatim(described.relation), source)
         self._show = show
         self.headers = [name for name, _ in described.columns]
-        for at, (name, declared) in enumerate(described.columns):
-            self._kinds[at] = self._kind_of(declared.lower())
-            self._columns.append(self._printable(name, declared.lower(), self._kinds[at]))
-            if declared.startswith("numeric") and self._kinds[at] != "text":
-                self._decimal_columns.add(self._columns[at])
+        for name, declared in described.columns:
+            quoted = flavour.quote + name.replace(flavour.quote, flavour.quote * 2) + flavour.quote
+            self._add_column(spelled(quoted), declared.lower())
         self._sample = {self._columns[at]: values for at, values in described.sample.items()}
 
-    def kind(self, position: int) -> Kind:
-        return self._kinds[position]
+    def _add_column(self, stored: Expr, declared: str) -> None:
+        """As text, if dbt would not print it as it is: it rewords dates, and rounds decimals."""
+        super()._add_column(stored, declared)
+        unquoted = self._kinds[-1] == "text" and self._flavour.reading(declared) != self._flavour.text
+        if (unquoted and not declared.startswith("bool")) or _LONG_WHOLE_DECIMAL.fullmatch(declared):
+            self._columns[-1], self._kinds[-1] = self._text(self._columns[-1]), "text"
 
     def head(self, values: Sequence[Expr], rows: int) -> Sequence[Row]:
         if rows <= PEEK_ROWS and all(value in self._sample for value in values):
             return list(zip(*(self._sample[value][:rows] for value in values), strict=True))
         return super().head(values, rows)
 
-    def _kind_of(self, declared: str) -> Kind:
-        if _INTEGER.fullmatch(declared):
-            return "integer"
-        if declared in ("real", "float") and self._dialect not in ("snowflake", "bigquery"):
-            return "single"
-        return "double" if _NUMBER.fullmatch(declared) else "text"
-
-    def _printable(self, name: str, declared: str, kind: Kind) -> Expr:
-        quoted = f"`{name.replace('`', '``')}`" if self._dialect in _WITH_BACKTICKS else identifier(name)
-        column = Fragment(
-            self._flavour.in_utc if _ZONED.fullmatch(declared) else "{0}", sa.literal_column(quoted)
-        )
-        if kind != "text" or _PRINTED_PLAINLY.fullmatch(declared):
-            return column
-        return self._cast(column, self._flavour.text, sa.String())
-
     def _batches(self, query: sa.Select[Any]) -> Iterator[Sequence[Row]]:
-        dialect = _Inline()
-        dialect.backslashes = self._dialect in _WITH_BACKSLASHES
-        yield self._show(str(query.compile(dialect=dialect, compile_kwargs={"literal_binds": True})))
+        yield self._show(str(query.compile(dialect=_Standard(), compile_kwargs={"literal_binds": True})))
 
 
-class _InlineCompiler(SQLCompiler):
-    def render_literal_value(self, value: Any, type_: sa.types.TypeEngine[Any]) -> str:
-        if value is None or isinstance(value, int | float):
-            return "NULL" if value is None else str(value)
-        assert isinstance(self.dialect, _Inline)
-        if self.dialect.backslashes:
-            return "'" + re.sub(r"['\\]", r"\\\g<0>", str(value)).replace("\n", r"\n") + "'"
-        return "'" + str(value).replace("'", "''") + "'"
-
-
-class _Inline(DefaultDialect):
-    statement_compiler = _InlineCompiler
+class _Standard(DefaultDialect):
     supports_native_boolean = True
     supports_statement_cache = False
-    backslashes = False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import operator
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
@@ -11,11 +12,15 @@ from typing import Any, Self
 
 import narwhals as nw
 
-from fairness_checks.counting.engines.base import Engine, Kind, Reduction, Row
+from fairness_checks.counting.engines.base import BLANKS, Engine, Kind, Reduction, Row
+from fairness_checks.counting.engines.duck_columns import exact_columns
 from fairness_checks.errors import DataError, FairnessError
+from fairness_checks.secrets import without_values
 
 _BATCH_ROWS = 50_000
 _ACCEPTED = "Pass a path, a URL, or a pandas, Polars, Arrow or Spark frame."
+# An escaped character, a character class, or the bracket that opens a group.
+_PATTERN_PART = re.compile(r"\\.|\[(?:\\.|[^\]])+\]|\((?!\?)")
 
 
 def _names(width: int) -> list[str]:
@@ -36,12 +41,25 @@ def _by_position(native: Any) -> tuple[Any, list[str]]:
     if nw.dependencies.is_pyarrow_table(native):
         return native.rename_columns(_names(native.num_columns)), native.column_names
     if type(native).__module__.startswith("pyspark.sql"):
-        return native.toDF(*_names(len(native.columns))), native.columns
+        return _without_collations(native.toDF(*_names(len(native.columns)))), native.columns
+    if nw.dependencies.is_duckdb_relation(native):
+        return native.project(exact_columns(native.types)), native.columns
     frame = nw.from_native(native, pass_through=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         raise DataError(f"Cannot read data from a {type(native).__name__}. {_ACCEPTED}")
     headers = frame.collect_schema().names()
     return frame.rename(dict(zip(headers, _names(len(headers)), strict=True))).to_native(), headers
+
+
+def _without_collations(frame: Any) -> Any:
+    """Under a column's own collation, Spark would merge Pena with Peña, and the ids a1 and A1."""
+    collated = [
+        field
+        for field in frame.schema
+        if getattr(field.dataType, "collation", "UTF8_BINARY") != "UTF8_BINARY"
+    ]
+    plain = {field.name: frame[field.name].cast("STRING COLLATE UTF8_BINARY") for field in collated}
+    return frame.withColumns(plain) if plain else frame
 
 
 def _expression(value: nw.Expr | float) -> nw.Expr:
@@ -66,7 +84,7 @@ class FrameEngine(Engine):
         return "single" if dtype == nw.Float32 else "double" if dtype.is_float() else "text"
 
     def as_text(self, value: nw.Expr) -> nw.Expr:
-        return value.cast(nw.String).str.strip_chars()
+        return value.cast(nw.String).str.strip_chars(BLANKS)
 
     def as_double(self, value: nw.Expr) -> nw.Expr:
         return value.cast(nw.Float64).fill_nan(None)
@@ -81,7 +99,11 @@ class FrameEngine(Engine):
         return text.str.head(length)
 
     def matches(self, text: nw.Expr, pattern: str) -> nw.Expr:
-        return text.fill_null("").str.contains(pattern.replace("(", "(?:"))  # pandas warns of groups
+        # pandas warns of groups that capture. In Java, $ also matches before a last line break.
+        pattern = _PATTERN_PART.sub(lambda part: "(?:" if part[0] == "(" else part[0], pattern)
+        return text.fill_null("").str.contains(
+            pattern.removesuffix("$") + r"\z" if self.on_spark else pattern
+        )
 
     def floor(self, number: nw.Expr) -> nw.Expr:
         return number.floor()
@@ -176,11 +198,11 @@ class FrameEngine(Engine):
         except FairnessError:
             raise
         except Exception as error:
-            cause = str(error).strip().partition("\n")[0]
+            cause = without_values(str(error).strip().partition("\n")[0])
             raise DataError(
                 f"Could not count {self.source}: {cause}. Check that it can be computed, and that the "
                 "policy's columns hold plain text, numbers, booleans or dates."
-            ) from error
+            ) from None
 
 
 def _for_grouping(frame: Any, keys: Collection[str]) -> Any:

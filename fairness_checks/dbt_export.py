@@ -15,7 +15,7 @@ from fairness_checks.policy.conditions import Filter, Ladder
 from fairness_checks.policy.groups import Attribute
 from fairness_checks.policy_file import Policy
 
-_RATIO_OPTIONS = ("min_ratio", "alpha", "reference", "evidence")
+_RATIO_OPTIONS = ("min_ratio", "alpha", "reference", "evidence", "allow_all_selected")
 _OPTIONS = {
     "disparate_impact": _RATIO_OPTIONS,
     "min_group_count": ("min_count", "min_groups", "expected", "exempt_below_share"),

@@ -100,17 +100,17 @@
 
 {# A decision, a stage or a filter, in full. `extra` holds the keys that only its kind takes. #}
 {% macro condition(place, given, extra={}) %}
-  {% set tests = dict.fromkeys(['column', 'one_of', 'none_of', 'at_least', 'above', 'at_most', 'below']) %}
+  {% set tests = dict.fromkeys(['column', 'one_of', 'none_of', 'at_least', 'above', 'at_most', 'below', 'range']) %}
   {% set full = fairness_checks.settings(place, {'column': given} if given is string else given, dict(tests, **extra)) %}
   {% set bounds = {} %}
   {% for name, operator in [('at_least', '>='), ('above', '>'), ('at_most', '<='), ('below', '<')] %}
     {% if full[name] is not none %}{% do bounds.update({operator: fairness_checks.number(name, full[name])}) %}{% endif %}
   {% endfor %}
-  {% for name in ['one_of', 'none_of'] if full.get(name) is not none %}
-    {% if bounds or 'listed' in full %}
-      {% do fairness_checks.refuse(place ~ ' takes only one of `one_of`, `none_of` and numeric bounds.') %}
+  {% for name in ['one_of', 'none_of'] %}
+    {% do full.update({name: [] if full[name] is none else fairness_checks.label_list(name, full[name])}) %}
+    {% if bounds and full[name] %}
+      {% do fairness_checks.refuse(place ~ ' takes lists of values (`one_of`, `none_of`) or numeric bounds, not both.') %}
     {% endif %}
-    {% do full.update({'listed': fairness_checks.label_list(name, full[name])}) %}
   {% endfor %}
   {% set lower, upper = bounds.get('>=', bounds.get('>')), bounds.get('<=', bounds.get('<')) %}
   {% if bounds | length > [lower, upper] | reject('none') | list | length %}
@@ -118,6 +118,20 @@
   {% elif bounds | length == 2 and (lower > upper or (lower == upper and ('>' in bounds or '<' in bounds))) %}
     {% do fairness_checks.refuse('no number meets both bounds of ' ~ place ~ '. Put the lower below the upper.') %}
   {% endif %}
+  {% if full.range is not none %}{% do full.update({'range': fairness_checks.range_of(place, full.range, bounds)}) %}{% endif %}
   {% do full.update({'bounds': bounds, 'column': fairness_checks.name_of('`column` in ' ~ place, full.column)}) %}
   {% do return(full) %}
+{% endmacro %}
+
+{% macro range_of(place, given, bounds) %}
+  {% set ends = [] %}
+  {% for end in fairness_checks.many(given) %}{% do ends.append(fairness_checks.number('range', end)) %}{% endfor %}
+  {% if ends | length != 2 or ends[0] >= ends[1] %}
+    {% do fairness_checks.refuse('`range` in ' ~ place ~ ' takes the lowest and the highest possible value, as [0, 100].') %}
+  {% elif not bounds %}
+    {% do fairness_checks.refuse('`range` in ' ~ place ~ ' goes with a cutoff. Add one, such as `at_least`.') %}
+  {% elif bounds.values() | min < ends[0] or bounds.values() | max > ends[1] %}
+    {% do fairness_checks.refuse('the cutoff of ' ~ place ~ ' is outside its `range`. Put them on one scale.') %}
+  {% endif %}
+  {% do return(ends) %}
 {% endmacro %}

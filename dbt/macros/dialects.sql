@@ -22,6 +22,8 @@
     'group_mark': '\\',
     'is_nan': "{number} = 'NaN'",
     'normalize': 'normalize({text}, NFKC)',
+    'normal_form': 'NFKC',
+    'trim': 'btrim({text}, {marks})',
     'lower': 'lower({text} collate "und-x-icu") collate "default"',
     'steps': 'select {rows}.*, step from {rows} cross join lateral generate_series(0, {last}) as steps (step)',
   }) %}
@@ -41,6 +43,8 @@
     'group_mark': '\\',
     'is_nan': 'isnan({number})',
     'normalize': 'nfc_normalize({text})',
+    'normal_form': 'NFC',
+    'trim': 'trim({text}, {marks})',
     'lower': 'lower({text})',
     'steps': 'select *, unnest(generate_series(0, {last})) as step from {rows}',
   }) %}
@@ -60,6 +64,8 @@
     'group_mark': '\\',
     'is_nan': "cast({number} as double) = 'NaN'",
     'normalize': '{text}',
+    'normal_form': none,
+    'trim': 'trim({text}, {marks})',
     'lower': 'lower({text})',
     'steps': 'select {rows}.*, steps.index as step
               from {rows}, lateral flatten(input => array_generate_range(0, {last} + 1)) as steps',
@@ -80,8 +86,11 @@
     'group_mark': '\\',
     'is_nan': 'is_nan({number})',
     'normalize': 'normalize({text}, NFKC)',
+    'normal_form': 'NFKC',
+    'trim': 'trim({text}, {marks})',
     'lower': 'lower({text})',
     'steps': 'select {rows}.*, step from {rows} cross join unnest(generate_array(0, {last})) as step',
+    'scratch_options': 'options (expiration_timestamp = timestamp_add(current_timestamp(), interval 1 hour))',
   }) %}
 {% endmacro %}
 
@@ -100,8 +109,11 @@
     'group_mark': '$',
     'is_nan': 'isnan({number})',
     'normalize': '{text}',
+    'normal_form': none,
+    'trim': 'btrim({text}, {marks})',
     'lower': 'lower({text})',
     'steps': 'select *, explode(sequence(0, {last})) as step from {rows}',
+    'scratch_options': '',
   }) %}
 {% endmacro %}
 
@@ -129,9 +141,7 @@
 {% endmacro %}
 
 {% macro literals(sql, texts) %}
-  {% set quoted = [] %}
-  {% for text in texts %}{% do quoted.append(fairness_checks.literal(sql, text)) %}{% endfor %}
-  {% do return(quoted | join(', ')) %}
+  {% do return(fairness_checks.literal(sql, texts | join('\0')).replace('\0', "', '")) %}
 {% endmacro %}
 
 {# Patterns are anchored at both ends, because Snowflake always anchors them. #}

@@ -11,6 +11,12 @@ TEXT, WHOLE, DOUBLE, SINGLE, BOOLEAN = "varchar", "bigint", "double precision", 
 NAN = float("nan")
 REFERENCE = json.loads((REPOSITORY / "tests/reference/verdicts.json").read_text())["cases"]
 
+# No warning comes beside these, so their cases run the shorter SQL that is the default.
+ERRORS = {
+    "no_rows", "missing_decision", "unreadable_value", "unmatched_values", "out_of_order", "bad_count", "total_row",
+    "too_many_groups", "out_of_range", "wrong_scale", "personal_value",
+}  # fmt: skip
+
 
 @dataclass
 class Case:
@@ -18,6 +24,9 @@ class Case:
     rows: list
     policy: dict
     codes: set | None = None
+    # Python judges this table, and the SQL refuses it.
+    stricter: bool = False
+    strict: bool = True
 
 
 def counted(groups, check="disparate_impact", codes=None, **options):
@@ -171,9 +180,21 @@ def near_the_line(seed, check, **options):
     return counted(groups, check, by="job", **options)
 
 
+def small_segments(seed, segments, sizes, **options):
+    """Only the segments together can show a gap, and the groups' rates put its p-value near their shares."""
+    rng = random.Random(seed)
+    groups = {}
+    for segment in range(segments):
+        rate = rng.choice([0.03, 0.3, 0.5, 0.95])
+        for label, merit in zip("ABCDEF", [1, 0.95, 0.85, 0.75, 0.65, 0.5], strict=True):
+            total = rng.choice(sizes)
+            groups[label, f"s{segment}"] = sum(rng.random() < rate * merit for _ in range(total)), total
+    return counted(groups, by="job", **options)
+
+
 def small(rows, codes, check="disparate_impact", types=None, **policy):
     policy = {"groups": "g", "checks": [check], **({} if "stages" in policy else {"decision": "d"}), **policy}
-    return Case(types or {"g": TEXT, "d": TEXT}, rows, policy, set(codes.split()))
+    return Case(types or {"g": TEXT, "d": TEXT}, rows, policy, set(codes.split()), strict=codes not in ERRORS)
 
 
 EVEN = [(group, answer) for group in "AB" for answer in ("yes", "no")] * 20
@@ -204,7 +225,7 @@ EDGES = {
         [("A", 0.9), ("B", NAN)], "missing_decision", types={"g": TEXT, "d": DOUBLE}, decision=CUTOFF
     ),
     "single_precision": small(
-        [("A", 0.7), ("B", 0.9)] * 40, "", types={"g": TEXT, "d": SINGLE}, decision=CUTOFF
+        [("A", 0.7), ("B", 0.9), ("A", 0.1), ("B", 0.1)] * 40, "", types={"g": TEXT, "d": SINGLE}, decision=CUTOFF
     ),
     "decimal_score": small(
         [("A", "0.70"), ("B", "0.69")] * 40, "below_threshold", types={"g": TEXT, "d": "numeric(4, 2)"},
@@ -228,8 +249,8 @@ EDGES = {
         [("A", "y", "y"), ("B", "n", "y")], "out_of_order", "funnel", THREE, stages=["d", "e"]
     ),
     "blank_after_rejection": small(
-        [(group, *steps) for group in "AB" for steps in [("y", "y"), ("n", None)]], "", "funnel", THREE,
-        stages=["d", "e"],
+        [(group, *steps) for group in "AB" for steps in [("y", "y"), ("n", None)]] * 20, "", "funnel",
+        THREE, stages=["d", "e"],
     ),
     "nobody_reaches_the_end": small(
         [("A", "y", "n"), ("B", "y", "n")], "no_evidence", "funnel", THREE, stages=["d", "e"]
@@ -240,7 +261,7 @@ EDGES = {
     "absent_reference": counted({"A": (5, 9), "B": (5, 9)}, codes={"no_evidence"}, reference="C"),
     "reference_behind": counted({"A": (10, 90), "B": (60, 90)}, codes={"above_reference"}, reference="A"),
     "reference_unselected": counted(
-        {"A": (0, 4), "B": (1, 4)}, codes={"reference_unselected"}, reference="A"
+        {"A": (0, 40), "B": (1, 40)}, codes={"reference_unselected"}, reference="A"
     ),
     "rare_selections": counted({"A": (90, 10**9), "B": (55, 10**9)}, codes={"below_threshold"}),
     "huge_and_close": counted(
@@ -265,6 +286,13 @@ CASES = {
     "near_overall": near_the_line(2, "disparate_impact", reference="overall"),
     "near_named": near_the_line(3, "disparate_impact", reference="B"),
     "near_bucket": near_the_line(4, "unknown_bucket"),
+    "together_exact": small_segments(1, 60, [0, 1, 2, 5], min_ratio=0.9, alpha=0.3),
+    "together_exact_overall": small_segments(
+        2, 12, [3, 12, 20], min_ratio=0.9, alpha=0.3, reference="overall"
+    ),
+    "together_exact_named": small_segments(3, 100, [1, 4, 8], min_ratio=0.9, reference="C"),
+    "together_normal": small_segments(4, 10, [150, 300], min_ratio=1, alpha=0.3),
+    "together_without_evidence": small_segments(5, 8, [2, 5, 30], evidence="none"),
     "many_groups": counted({f"g{number}": (100 + 7 * number, 600) for number in range(60)}),
     **EDGES,
 }

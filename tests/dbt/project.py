@@ -44,8 +44,7 @@ class Project:
         (folder / "dbt_packages").mkdir()
         (folder / "dbt_packages" / "fairness_checks").symlink_to(REPOSITORY / "dbt")
         self.write("packages.yml", {"packages": [{"local": str(REPOSITORY / "dbt")}]})
-        settings = {"name": "trial", "profile": "trial", "data_tests": {"+store_failures": True}}
-        self.write("dbt_project.yml", settings)
+        self.configure()
         self.write("profiles.yml", {"trial": {"target": "only", "outputs": {"only": self._output()}}})
         with self.connect() as connection:
             connection.execute(f"create schema {self.schema}")
@@ -63,6 +62,10 @@ class Project:
             "schema": self.schema,
             "threads": 2,
         }
+
+    def configure(self, **more):
+        settings = {"name": "trial", "profile": "trial", "data_tests": {"+store_failures": True}}
+        self.write("dbt_project.yml", settings | more)
 
     def write(self, name, document):
         (self.folder / name).write_text(yaml.safe_dump(document, sort_keys=False), encoding="utf-8")

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import fairness_checks
-from fairness_checks import dbt_export, labels
+from fairness_checks import dbt_export
 from tests.dbt.cases import SINGLE, TEXT, WHOLE
 
 # Sex, batch, selected and rejected. Batch 1 is uneven, 2 is even, and 3 is too small to tell.
@@ -35,7 +35,7 @@ RUNS = {
     "where_config_fails": (USUAL, "where: batch = 1", ["F"]),
     "where_config_leaves_nothing": (USUAL, "where: batch = 9", [None]),
     "warning_returns_no_rows": (USUAL, "where: batch = 3", []),
-    "strict_returns_warnings": (f"{USUAL}, strict: true", "where: batch = 3", ["F"]),
+    "strict_returns_warnings": (f"{USUAL}, strict: true", "where: batch = 3", ["F", None]),
     "number_from_a_variable": (f"{USUAL}, min_ratio: \"{{{{ var('floor', '0.3') }}}}\"", "", []),
     "yaml_booleans": (
         "groups: {home: {column: Home Country, labels: {NO: Norway, 10: Other}}}, "
@@ -54,7 +54,15 @@ REFUSED = {
         "groups: sex, decision: {column: score, atleast: 1}",
         "does not take `atleast`",
     ),
-    "two_kinds_of_test": ("groups: sex, decision: {column: score, above: 1, one_of: [a]}", "only one of"),
+    "two_kinds_of_test": ("groups: sex, decision: {column: score, above: 1, one_of: [a]}", "not both"),
+    "value_in_both_lists": (
+        "groups: sex, decision: {column: switch, one_of: [y], none_of: [1]}",
+        "two meanings",
+    ),
+    "range_without_a_cutoff": ("groups: sex, decision: {column: score, range: [0, 1]}", "goes with a cutoff"),
+    "falling_range": ("groups: sex, decision: {column: score, above: 1, range: [5, 0]}", "the lowest and"),
+    "cutoff_out_of_range": ("groups: sex, decision: {column: score, above: 60, range: [0, 1]}", "one scale"),
+    "allowance_as_text": (f"{USUAL}, allow_all_selected: 'no'", "Use true or false"),
     "crossed_bounds": ("groups: sex, decision: {column: score, above: 2, below: 1}", "no number meets"),
     "empty_list": ("groups: sex, decision: {column: switch, none_of: []}", "has no value"),
     "ratio_out_of_range": (f"{USUAL}, min_ratio: 80", "at most 1"),
@@ -69,7 +77,6 @@ REFUSED = {
     "undeclared_part": ("groups: {sex: sex, both: [sex, race]}, decision: switch", "names 'race'"),
     "falling_bins": ("groups: {b: {column: batch, bins: [3, 2]}}, decision: switch", "ascending"),
 }
-VOCABULARY = "{{ tojson(fairness_checks.vocabulary()) }}"
 
 
 def entry(name, arguments, config=""):
@@ -91,7 +98,6 @@ def results(project):
     for name, kind in [("scored", "view"), ("inlined", "ephemeral")]:
         select = "select * from {{ source('loaded', 'applicants') }}"
         (models / f"{name}.sql").write_text(f"{{{{ config(materialized='{kind}') }}}} {select}")
-    (models / "words.sql").write_text(f"-- {VOCABULARY}\nselect 1 as one")
     tests = [entry(name, arguments, config) for name, (arguments, config, _) in RUNS.items()]
     tests += [entry(name, arguments) for name, (arguments, _) in REFUSED.items()]
     tests += [exported_warning("small", "batch = 3"), exported_warning("nothing", "batch = 9")]
@@ -107,7 +113,7 @@ def results(project):
 def test_hand_written_arguments(results, name):
     failing = RUNS[name][2]
     assert results[name]["status"] == ("fail" if failing else "pass"), results[name]["message"]
-    assert [row["group_name"] for row in results[name]["rows"]] == failing
+    assert sorted((row["group_name"] for row in results[name]["rows"]), key=str) == failing
 
 
 @pytest.mark.parametrize("name", ["ephemeral", "source_with_where"])
@@ -126,20 +132,6 @@ def test_what_the_sql_cannot_honour_is_a_compile_error(results, name):
 def test_exported_severity_warn_caps_a_failure_but_not_absent_data(results):
     assert results["small_min_group_count"]["status"] == "warn"
     assert results["nothing_min_group_count"]["status"] == "fail"
-
-
-def test_the_macros_know_the_same_spellings_as_python(results):
-    words = yaml.safe_load(results["words"]["compiled_code"].splitlines()[0].removeprefix("-- "))
-    assert {key: value if isinstance(value, str) else set(value) for key, value in words.items()} == {
-        "missing": labels.MISSING_SPELLINGS,
-        "no_outcome": labels.NO_OUTCOME_SPELLINGS,
-        "total": labels.TOTAL_SPELLINGS,
-        "unknown": labels.UNKNOWN_SPELLINGS,
-        "unknown_prefix": labels.UNKNOWN_PREFIX,
-        "unknown_suffix": labels.UNKNOWN_SUFFIX,
-        "yes": {word for word, truth in labels.TRUTH.items() if truth},
-        "no": {word for word, truth in labels.TRUTH.items() if not truth},
-    }
 
 
 def test_the_model_is_read_once_and_pairs_never_need_a_nested_loop(project, results):

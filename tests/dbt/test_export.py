@@ -51,6 +51,15 @@ def test_a_funnel_takes_the_stages_and_other_checks_the_decision():
     assert [stage["column"] for stage in funnel["arguments"]["stages"]] == ["screened", "offered"]
 
 
+def test_ranges_closed_lists_and_allowances_are_passed_on():
+    decision = {"column": "score", "at_least": 60, "range": [0, 100]}
+    site = {"column": "site", "one_of": ["Dallas"], "none_of": ["Austin"]}
+    check = {"disparate_impact": {"allow_all_selected": True}}
+    [test] = exported(decision=decision, data={"where": site}, checks=[check])
+    given = test["arguments"]
+    assert (given["decision"], given["filters"], given["allow_all_selected"]) == (decision, [site], True)
+
+
 def test_names_stay_distinct_as_table_names():
     names = ["Screen!", "screen?", "x" * 70 + "a", "x" * 70 + "b", "y" * 70, "日本", "中国"]
     tests = exported(checks=[{"disparate_impact": {"name": name}} for name in names])

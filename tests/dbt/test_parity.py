@@ -1,5 +1,6 @@
 """The SQL gives the Python library's findings. Every test here was written by `export dbt`."""
 
+from contextlib import nullcontext
 from decimal import Decimal
 
 import pyarrow as pa
@@ -9,7 +10,10 @@ import yaml
 import fairness_checks
 from fairness_checks import dbt_export
 from fairness_checks.labels import label_key
-from tests.dbt.cases import BOOLEAN, CASES, DOUBLE, REFERENCE, SINGLE, TEXT, WHOLE
+from tests.dbt import cases, safety
+from tests.dbt.cases import BOOLEAN, DOUBLE, REFERENCE, SINGLE, TEXT, WHOLE
+
+CASES = cases.CASES | safety.CASES
 
 ARROW = {
     TEXT: pa.string(),
@@ -28,7 +32,7 @@ def results(project):
         tests[name] = yaml.safe_load(exported)["models"][0]["data_tests"]
         [test] = tests[name][0].values()
         test["name"] = name
-        test["arguments"]["strict"] = True
+        test["arguments"]["strict"] = case.strict
     project.load({name: (case.types, case.rows) for name, case in CASES.items()})
     return project.test(tests)
 
@@ -47,7 +51,7 @@ def python_findings(case):
     for table in check.tables:
         segment = ", ".join(f"{column} = {label}" for column, label in (table.segment or {}).items())
         for found in table.findings:
-            if found.status != "pass":
+            if found.status == "fail" or (found.status == "warn" and case.strict):
                 yield (found.status, found.code, table.attribute, table.stage, segment or None), found
 
 
@@ -63,10 +67,10 @@ def test_sql_and_python_agree(results, name):
     if case.codes is not None:
         assert {row["code"] for row in rows} == case.codes
     if any(row["status"] == "error" for row in rows):
-        assert case.codes, rows
+        assert case.codes or name in safety.EXPECTED, rows
         assert {row["status"] for row in rows} == {"error"}
         assert results[name]["status"] == "fail"
-        with pytest.raises(fairness_checks.DataError):
+        with nullcontext() if case.stricter else pytest.raises(fairness_checks.DataError):
             list(python_findings(case))
         return
 
@@ -102,6 +106,34 @@ def test_reference_verdicts(results, number, case):
     else:
         assert [status(f"stage_{at}") for at in range(len(case["stage_statuses"]))] == case["stage_statuses"]
         assert status("end_to_end") == case["end_to_end_status"]
+
+
+@pytest.mark.parametrize("name", safety.EXPECTED)
+def test_safety_cases(results, name):
+    expected, rows = safety.EXPECTED[name], rows_of(results, name)
+    statuses = {row["status"] for row in rows}
+    assert (2 if "error" in statuses else int("fail" in statuses)) == expected["exit"]
+    if "status" in expected:
+        assert statuses == {expected["status"]} - {"pass"}
+    if "code" in expected:
+        assert expected["code"] in {row["code"] for row in rows}
+    for row in rows:
+        if row["group_name"] and "counts" in expected:
+            assert [row["selected"], row["total"]] == expected["counts"][row["group_name"]]
+    assert [text for text in expected.get("says", ()) if text not in str(rows)] == []
+
+
+def test_no_person_reaches_a_stored_failure_or_the_log(project, results):
+    stored = str([result.get("rows") for result in results.values()])
+    log = (project.folder / "logs" / "dbt.log").read_text(encoding="utf-8")
+    assert "aaaaaa9@aaaaaaa.aaa" in stored
+    assert [text for text in safety.PERSONAL if text in stored or text in log] == []
+
+
+def test_segments_together_reach_the_exact_and_the_normal_test(results):
+    for name in ("exact", "exact_overall", "exact_named", "normal"):
+        rows = rows_of(results, f"together_{name}")
+        assert any((row["adjusted_p"] or 0) > 1e-4 for row in rows if row["segment"] is None), name
 
 
 def test_random_tables_reach_every_kind_of_finding(results):

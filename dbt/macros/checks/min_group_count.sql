@@ -10,7 +10,7 @@
   {%- set plan = fairness_checks.plan(model, options) %}
   {%- set sql = plan.sql %}
   {%- set expected = fairness_checks.expected_groups(plan, options.expected) %}
-with
+{%- set relations %}
   {{ fairness_checks.tallies(plan) }},
   {{ fairness_checks.sized() }},
   standing as {{ sql.once }} (
@@ -47,7 +47,8 @@ with
     union all
     {{ fairness_checks.no_evidence(sql) }}
   )
-{{ fairness_checks.verdict(options) }}
+{%- endset %}
+{{ fairness_checks.conclude(plan.scan, fairness_checks.verdict(relations, options)) }}
 {%- endif %}
 {% endtest %}
 
@@ -60,7 +61,7 @@ with
     {% endif %}
     {% for label in fairness_checks.many(listed) %}
       {% set name = fairness_checks.name_of('an entry of `expected`', label) %}
-      {% set seen = 'max(case when known and group_key = {} then 1 else 0 end) over'.format(fairness_checks.key_of(plan.sql, name)) %}
+      {% set seen = 'max(case when known and whole_key = {} then 1 else 0 end) over'.format(fairness_checks.key_of(plan.sql, name)) %}
       {% set belongs = '{0} (partition by attribute) = {0} ()'.format(seen) if attribute is none
         else 'attribute = ' ~ fairness_checks.literal(plan.sql, attribute) %}
       {% do labels.append({'name': name, 'is_absent': '{} and {} (partition by table_id) = 0'.format(belongs, seen)}) %}

@@ -10,7 +10,7 @@
   } %}
   {%- set plan = fairness_checks.plan(model, options, intersections=false) %}
   {%- set sql = plan.sql %}
-with
+{%- set relations %}
   {{ fairness_checks.tallies(plan) }},
   {{ fairness_checks.standing(plan) }},
   {{ fairness_checks.skewed(sql, limits) }},
@@ -42,6 +42,7 @@ with
     union all
     {{ fairness_checks.no_evidence(sql) }}
   )
-{{ fairness_checks.verdict(options) }}
+{%- endset %}
+{{ fairness_checks.conclude(plan.scan, fairness_checks.verdict(relations, options)) }}
 {%- endif %}
 {% endtest %}

@@ -1,10 +1,12 @@
 {# Decisions, stages and filters, as SQL on the count table. #}
 
-{# `state` is 'yes', 'no', 'missing', 'withdrawn' or 'unreadable'. `label` is the text behind it. #}
-{% macro read_condition(scan, condition) %}
+{# `reading` gives 'yes', 'no', 'missing', 'withdrawn' or 'unreadable', and `state` is the column that will hold it.
+   `label` is the text behind it, and `scope` the rows whose values must make sense. #}
+{% macro read_condition(scan, condition, state, scope) %}
   {% set sql = scan.sql %}
   {% set withdrawn = fairness_checks.label_list('withdrawn', condition.get('withdrawn', [])) %}
-  {% set listed = condition.get('listed', []) %}
+  {% set one_of, none_of = condition.one_of, condition.none_of %}
+  {% set read = dict(condition, state=state, scope=scope, withdrawn=withdrawn) %}
   {% if condition.bounds %}
     {% set number = fairness_checks.read_number(scan, condition.column) %}
     {% set label = number.other %}
@@ -15,35 +17,62 @@
     {% set cases = [
       (fairness_checks.is_coded(scan, number, withdrawn), 'withdrawn'), (met | join(' and '), 'yes'), (met[0], 'no'),
     ] %}
+    {% do read.update(fairness_checks.read_scale(scan, number, condition)) %}
   {% else %}
     {% set label = fairness_checks.read_column(scan, condition.column) %}
     {% set cases = [(fairness_checks.among(sql, label.key, withdrawn), 'withdrawn')] %}
-    {% if listed %}
-      {% do cases.append((fairness_checks.among(sql, label.key, listed), 'yes' if condition.none_of is none else 'no')) %}
-    {% else %}
-      {% for answer in ['yes', 'no'] %}{% do cases.append((fairness_checks.means(sql, label.key, answer), answer)) %}{% endfor %}
-    {% endif %}
+    {% for answer, listed in [('yes', one_of), ('no', none_of)] %}
+      {% do cases.append((
+        fairness_checks.among(sql, label.key, listed) if one_of or none_of else fairness_checks.means(sql, label.key, answer),
+        answer,
+      )) %}
+    {% endfor %}
+    {% do fairness_checks.refuse_overlap(sql, one_of, none_of) %}
   {% endif %}
   {% do cases.append((fairness_checks.means(sql, label.key, 'no_outcome'), 'missing')) %}
-  {% if 'order' in condition %}
-    {% do cases.append(('not ' ~ fairness_checks.among(sql, label.key, condition.order), 'unreadable')) %}
-  {% endif %}
-  {% set state -%}
-    case {% for test, result in cases %}when {{ test }} then '{{ result }}' {% endfor -%}
-    else '{{ ('no' if condition.none_of is none else 'yes') if listed else 'unreadable' }}' end
+  {% set unlisted = 'no' if one_of and not none_of else 'yes' if none_of and not one_of else 'unreadable' %}
+  {% set reading -%}
+    case {% for test, result in cases %}when {{ test }} then '{{ result }}' {% endfor %}else '{{ unlisted }}' end
   {%- endset %}
-  {% do return(dict(condition, state=state, label=label)) %}
+  {% do return(dict(read, reading=reading, label=label, is_open=unlisted != 'unreadable')) %}
+{% endmacro %}
+
+{# The comparisons that show whether the numbers are on the cutoff's scale. #}
+{% macro read_scale(scan, number, condition) %}
+  {% if condition.range %}
+    {% set low, high = condition.range %}
+    {% do return({'is_outside': '({} or {})'.format(
+      fairness_checks.compare(scan, number, '<', low), fairness_checks.compare(scan, number, '>', high)
+    )}) %}
+  {% endif %}
+  {% set fractions = condition.bounds.values() | select('>', 0) | select('<', 1) | list %}
+  {% do return({'is_large': fairness_checks.compare(scan, number, '>', 5)} if fractions else {}) %}
+{% endmacro %}
+
+{% macro refuse_overlap(sql, one_of, none_of) %}
+  {% set met = [] %}
+  {% for value in one_of if none_of %}{% do met.append(fairness_checks.match_key_of(sql, value)) %}{% endfor %}
+  {% for value in none_of if met and fairness_checks.match_key_of(sql, value) in met %}
+    {% do fairness_checks.refuse('{!r} is listed with two meanings. Keep it in one place.'.format(value)) %}
+  {% endfor %}
 {% endmacro %}
 
 {# Lists go first, so that they can set aside rows whose numbers are text. #}
 {% macro read_filters(scan, options) %}
-  {% set lists, bounded = [], [] %}
+  {% set conditions, filters = [], [] %}
   {% for given in fairness_checks.many(options.filters) %}
-    {% set filter = fairness_checks.read_condition(scan, fairness_checks.condition('a filter', given)) %}
-    {% set kept = "'yes'" if filter.none_of is none else "'yes', 'missing'" %}
-    {% do (bounded if filter.bounds else lists).append(dict(filter, keeps='{} in ({})'.format(filter.state, kept))) %}
+    {% do conditions.append(fairness_checks.condition('a filter', given)) %}
   {% endfor %}
-  {% do return(lists + bounded) %}
+  {% for condition in conditions | rejectattr('bounds') | list + conditions | selectattr('bounds') | list %}
+    {% set state = 'filter_' ~ loop.index %}
+    {% set scope = (['people > 0'] + filters | map(attribute='keeps') | list) | join(' and ') %}
+    {% set filter = fairness_checks.read_condition(scan, condition, state, scope) %}
+    {% set only_removes = filter.none_of and not filter.one_of %}
+    {% set keeps = "{} in ('yes'{})".format(state, ", 'missing'" if only_removes else '') %}
+    {% set is_blank = state ~ " = 'missing'" if filter.bounds else fairness_checks.means(scan.sql, filter.label.key, 'no_outcome') %}
+    {% do filters.append(dict(filter, keeps=keeps, keeps_or_blank='({} or {})'.format(keeps, is_blank))) %}
+  {% endfor %}
+  {% do return(filters) %}
 {% endmacro %}
 
 {# What a row must pass, in order: the stages, the decision as a single step, or nothing. #}
@@ -68,7 +97,8 @@
     {% endif %}
     {% set missing = step.missing | lower | replace('favour', 'favor') %}
     {% do fairness_checks.choice('missing', missing, ['error', 'unfavorable', 'exclude']) %}
-    {% do steps.append(fairness_checks.read_condition(scan, dict(step, name=name, missing=missing))) %}
+    {% set named = dict(step, name=name, missing=missing) %}
+    {% do steps.append(fairness_checks.read_condition(scan, named, 'state_' ~ loop.index, 'in_scope')) %}
   {% endfor %}
   {% do return(steps) %}
 {% endmacro %}
@@ -84,8 +114,10 @@
   {% endif %}
   {% set stages = [] %}
   {% for rung in rungs[1:] %}
-    {% set stage = fairness_checks.condition('`stages`', {'column': ladder.column, 'one_of': rungs[loop.index:] | sum(start=[])}) %}
-    {% do stages.append(dict(stage, name=rung[0], order=values, withdrawn=ladder.withdrawn, missing=ladder.missing)) %}
+    {% set stage = fairness_checks.condition('`stages`', {
+      'column': ladder.column, 'one_of': rungs[loop.index:] | sum(start=[]), 'none_of': rungs[:loop.index] | sum(start=[]),
+    }) %}
+    {% do stages.append(dict(stage, name=rung[0], in_ladder=true, withdrawn=ladder.withdrawn, missing=ladder.missing)) %}
   {% endfor %}
   {% do return(stages) %}
 {% endmacro %}

@@ -1,5 +1,7 @@
-{# Attributes and segments, as SQL on the count table. A null `key` is the unknown bucket. #}
+{# Attributes and segments, as SQL on the count table. A null `key` is the unknown bucket. The keys and names of
+   an intersection's parts, and the keys of several `by` columns, are joined by a tab, which no cleaned label holds. #}
 
+{# Each attribute lists its `parts`, as places in `groups`, where a single-column entry is read once. #}
 {% macro read_attributes(scan, options, intersections=true) %}
   {% if options.groups is none %}
     {% do fairness_checks.refuse('`groups` is required: a column, a list of columns or a mapping.') %}
@@ -10,37 +12,41 @@
     {% do defined.update({attribute: options.groups[name] if options.groups is mapping else attribute}) %}
   {% endfor %}
   {% set chosen = fairness_checks.many(options.only_groups) | map('string') | unique | list %}
-  {% set attributes = [] %}
+  {% set attributes, groups = [], {} %}
   {% for name in chosen or defined %}
     {% set given = defined[fairness_checks.choice('only_groups', name, defined)] %}
-    {% if given is string or given is mapping or given is not iterable %}
-      {% do attributes.append(dict(fairness_checks.read_group(scan, name, given), attribute=name)) %}
-    {% elif chosen or intersections %}
-      {% do attributes.append(dict(fairness_checks.read_intersection(scan, name, defined), attribute=name)) %}
+    {% set single = given is string or given is mapping or given is not iterable %}
+    {% if single or chosen or intersections %}
+      {% set parts = [] %}
+      {% for part in ([name] if single else fairness_checks.intersected(name, defined)) %}
+        {% if part not in groups %}
+          {% do groups.update({part: fairness_checks.read_group(scan, part, defined[part])}) %}
+        {% endif %}
+        {% do parts.append((groups | list).index(part) + 1) %}
+      {% endfor %}
+      {% do attributes.append({
+        'attribute': name,
+        'parts': parts,
+        'key': 'part_key_' ~ parts | join(" || '\t' || part_key_"),
+        'name': 'part_name_' ~ parts | join(" || '\t' || part_name_"),
+      }) %}
     {% endif %}
   {% endfor %}
   {% if not attributes %}{% do fairness_checks.refuse('`groups` names nothing to judge.') %}{% endif %}
-  {% do return(attributes) %}
+  {% do return({'attributes': attributes, 'groups': groups.values() | list}) %}
 {% endmacro %}
 
-{% macro read_intersection(scan, name, defined) %}
-  {% set parts = [] %}
-  {% for part in defined[name] | map('string') | unique %}
-    {% if defined.get(part) is not string and defined.get(part) is not mapping %}
-      {% do fairness_checks.refuse(
-        'the intersection {!r} names {!r}, which is not a single-column entry of `groups`.'.format(name, part)
-      ) %}
-    {% endif %}
-    {% do parts.append(fairness_checks.read_group(scan, part, defined[part])) %}
+{% macro intersected(name, defined) %}
+  {% set parts = defined[name] | map('string') | unique | list %}
+  {% for part in parts if defined.get(part) is not string and defined.get(part) is not mapping %}
+    {% do fairness_checks.refuse(
+      'the intersection {!r} names {!r}, which is not a single-column entry of `groups`.'.format(name, part)
+    ) %}
   {% endfor %}
   {% if parts | length < 2 %}
     {% do fairness_checks.refuse('the intersection {!r} needs two or more attributes.'.format(name)) %}
   {% endif %}
-  {% do return({
-    'key': parts | map(attribute='key') | join(" || ' / ' || "),
-    'name': parts | map(attribute='name') | join(" || ' / ' || "),
-    'parts': parts,
-  }) %}
+  {% do return(parts) %}
 {% endmacro %}
 
 {% macro read_group(scan, name, given) %}
@@ -54,7 +60,7 @@
   {% set unknown = fairness_checks.label_list('unknown', group.unknown) %}
   {% set renames = fairness_checks.renames(sql, name, group.labels, unknown) %}
   {% set label = fairness_checks.read_bins(scan, column, group.bins, unknown) if group.bins != []
-    else fairness_checks.read_column(scan, column, shown=true) %}
+    else fairness_checks.read_column(scan, column) %}
 
   {# A value's own entry comes before one that matches only as another spelling of yes or no. #}
   {% set cases = [] %}
@@ -69,7 +75,7 @@
     case
       {%- for test, shown in cases %} when {{ test }} then {{ fairness_checks.key_of(sql, shown) }}{% endfor %}
       when {{ fairness_checks.among(sql, label.key, [] if group.bins != [] else unknown) }} then null
-      when {{ is_named }} or not {{ fairness_checks.is_unknown(sql, label.key) }} then {{ label.key }}
+      when {{ is_named }} or {{ label.kind }} <> 'unknown' then {{ label.key }}
     end
   {%- endset %}
   {% set names -%}
@@ -82,9 +88,7 @@
   {%- endset %}
   {% do return(dict(
     label, column=column, key=key, name=names if renames else label.name,
-    is_total='{} and not ({})'.format(
-      fairness_checks.means(sql, label.key, 'total'), ([is_named] + cases | map('first') | list) | join(' or ')
-    ),
+    is_named=([is_named] + cases | map('first') | list) | join(' or '),
   )) %}
 {% endmacro %}
 
@@ -96,7 +100,7 @@
   {% set meanings, pairs = {}, [] %}
   {% for value in unknown %}{% do meanings.update({fairness_checks.key_of(sql, value): none}) %}{% endfor %}
   {% for value in fairness_checks.label_list('labels', labels.keys()) %}
-    {% set shown = fairness_checks.name_of('the label for {!r}'.format(value), labels[value]) %}
+    {% set shown = fairness_checks.name_of('the label for {!r}'.format(value), labels[value]).split() | join(' ') %}
     {% if meanings.setdefault(fairness_checks.key_of(sql, value), shown) != shown %}
       {% do fairness_checks.refuse('{!r} is given two meanings in {!r}. Keep one.'.format(value, attribute)) %}
     {% endif %}
@@ -126,17 +130,14 @@
   {% do return({
     'key': name,
     'name': name,
-    'spelling': number.other.spelling,
-    'is_unreadable': '{} and not ({} or {} or {})'.format(
-      number.absent,
-      coded,
-      fairness_checks.is_unknown(sql, number.other.key),
-      fairness_checks.means(sql, number.other.key, 'no_outcome'),
+    'kind': "case when {} or {} then 'unknown' else 'plain' end".format(number.absent, coded),
+    'quoted': number.other.quoted,
+    'is_unreadable': "{} and not ({} or {} = 'unknown' or {})".format(
+      number.absent, coded, number.other.kind, fairness_checks.means(sql, number.other.key, 'no_outcome'),
     ),
   }) %}
 {% endmacro %}
 
-{# Keys are joined by a tab, which no cleaned label holds. #}
 {% macro read_segment(scan, options) %}
   {% set sql = scan.sql %}
   {% set keys, names, parts = [], [], [] %}
@@ -144,13 +145,13 @@
     {% set split = fairness_checks.settings('`by`', {'column': given} if given is string else given, {'column': none, 'bins': []}) %}
     {% set column = fairness_checks.name_of('an entry of `by`', split.column) %}
     {% set label = fairness_checks.read_bins(scan, column, split.bins) if split.bins != []
-      else fairness_checks.read_column(scan, column, shown=true) %}
+      else fairness_checks.read_column(scan, column) %}
     {% set blank = fairness_checks.means(sql, label.key, 'missing') %}
     {% do keys.append("case when {} then '' else {} end".format(blank, label.key)) %}
     {% do names.append("{} || case when {} then '(blank)' else {} end".format(
       fairness_checks.literal(sql, column ~ ' = '), blank, label.name
     )) %}
-    {% do parts.append(dict(label, column=column, is_total=fairness_checks.means(sql, label.key, 'total'))) %}
+    {% do parts.append(dict(label, column=column, key='case when not {} then {} end'.format(blank, label.key))) %}
   {% endfor %}
   {% do return({
     'key': keys | join(" || '\t' || ") or "''",

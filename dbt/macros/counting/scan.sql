@@ -1,8 +1,10 @@
 {# The one scan of the model. It groups by raw values and numeric comparisons, and nothing else. #}
 
 {% macro new_scan(model) %}
-  {% set scan = {'sql': fairness_checks.dialect(), 'model': model, 'columns': {}, 'grouped': [], 'texts': {}} %}
   {% set relation = fairness_checks.unfiltered(model) %}
+  {% set scan = {
+    'sql': fairness_checks.dialect(), 'model': model, 'relation': relation, 'columns': {}, 'grouped': [], 'texts': {}, 'made': {},
+  } %}
   {% if not relation.is_cte and load_relation(relation) %}
     {% for column in adapter.get_columns_in_relation(relation) %}
       {% do scan.columns.update({column.name: column.dtype | lower}) %}
@@ -44,44 +46,54 @@
   {% do return('raw_' ~ scan.grouped.index(expression)) %}
 {% endmacro %}
 
-{# Group by `expression` as a label. With `shown`, `name` is the label's commonest spelling. #}
-{% macro read_label(scan, expression, shown=false, timestamp=false) %}
+{# Group by `expression` as a label, and return the columns that `labelled` has for it. #}
+{% macro read_label(scan, expression, timestamp=false) %}
   {% set raw = fairness_checks.group_by(scan, expression) %}
-  {% set text = scan.texts.setdefault(raw, {'timestamp': timestamp, 'shown': false}) %}
-  {% do text.update({'shown': shown or text.shown}) %}
-  {% do return({'key': raw ~ '_key', 'spelling': raw ~ '_spelling', 'name': raw ~ '_name'}) %}
+  {% do scan.texts.update({raw: {'timestamp': timestamp}}) %}
+  {% do return({'key': raw ~ '_key', 'name': raw ~ '_name', 'quoted': raw ~ '_quoted', 'kind': raw ~ '_kind'}) %}
 {% endmacro %}
 
-{% macro read_column(scan, name, shown=false) %}
+{% macro read_column(scan, name) %}
   {% set column = fairness_checks.find_column(scan, name) %}
-  {% do return(fairness_checks.read_label(scan, column.sql, shown, column.type.startswith(('timestamp', 'datetime')))) %}
+  {% do return(fairness_checks.read_label(scan, column.sql, column.type.startswith(('timestamp', 'datetime')))) %}
 {% endmacro %}
 
-{# A column as a number: its `value`, and what it holds when that is `absent`, as `other`. #}
-{% macro read_number(scan, name) %}
+{# A column's `value` as a number, and the `type` that a cutoff takes. Where it has no number, a numeric column
+   `is_absent`, and any other has `other_text`. #}
+{% macro number_in(scan, name) %}
   {% set sql = scan.sql %}
   {% set column = fairness_checks.find_column(scan, name) %}
   {% set whole = modules.re.fullmatch('u?(tiny|small|big|huge)?int(eger|64)?|long|short', column.type) %}
   {% set decimal = modules.re.match('(big)?numeric|decimal|number', column.type) %}
   {% set binary = modules.re.fullmatch('real|float(64)?|double( precision)?', column.type) %}
   {% if whole or decimal or binary %}
-    {% set absent = column.sql ~ ' is null' ~ ('' if whole else ' or ' ~ sql.is_nan.format(number=column.sql)) %}
     {% do return({
       'value': column.sql,
       'type': (column.type if column.type in sql.single_types else sql.double) if binary else none,
-      'absent': fairness_checks.group_by(scan, '(' ~ absent ~ ')'),
-      'other': {'key': "''", 'spelling': "''"},
+      'is_absent': '({} is null{})'.format(column.sql, '' if whole else ' or ' ~ sql.is_nan.format(number=column.sql)),
     }) %}
   {% endif %}
-  {% set text = 'trim(cast({} as {}))'.format(column.sql, sql.text) %}
-  {% set numeric = fairness_checks.matches(sql, text, '[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,3})?|[Ii]nf(inity)?)') %}
-  {% set other = "case when {} then null else coalesce({}, '') end".format(numeric, text) %}
+  {% set text = 'cast({} as {})'.format(column.sql, sql.text) %}
+  {% set blanks = ' \t\n\v\f\r\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000' %}
+  {% set trimmed = sql.trim.format(text=text, marks=fairness_checks.literal(sql, blanks)) %}
+  {% set plain = '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?0*[0-9]{1,3})?' %}
+  {% set bare, padded = fairness_checks.matches(sql, text, plain), fairness_checks.matches(sql, trimmed, plain) %}
   {% do return({
-    'value': 'case when {} then cast({} as {}) end'.format(numeric, text, sql.double),
+    'value': 'cast(case when {} then {} when {} then {} end as {})'.format(bare, text, padded, trimmed, sql.double),
     'type': sql.double,
-    'absent': '({} is not null)'.format(fairness_checks.group_by(scan, other)),
-    'other': fairness_checks.read_label(scan, other),
+    'other_text': "case when {} or {} then null else coalesce({}, '') end".format(bare, padded, text),
   }) %}
+{% endmacro %}
+
+{# Group by whether the number is `absent`, and by what the column holds then, as the label `other`. #}
+{% macro read_number(scan, name) %}
+  {% set number = fairness_checks.number_in(scan, name) %}
+  {% if 'is_absent' in number %}
+    {% set absent = fairness_checks.group_by(scan, number.is_absent) %}
+    {% do return(dict(number, absent=absent, other={'key': "''", 'quoted': "''", 'kind': "'unknown'"})) %}
+  {% endif %}
+  {% set absent = '({} is not null)'.format(fairness_checks.group_by(scan, number.other_text)) %}
+  {% do return(dict(number, absent=absent, other=fairness_checks.read_label(scan, number.other_text))) %}
 {% endmacro %}
 
 {# Whether a number is one of `codes`, such as an age of 999 or the word declined. #}
@@ -101,10 +113,7 @@
   {% do return(fairness_checks.group_by(scan, '({} {} {})'.format(number.value, operator, typed))) %}
 {% endmacro %}
 
-{# Defines `labelled`: the count table, with `people` and the cleaned form of each label. #}
-{% macro labelled(scan, weight) %}
-  {%- set sql = scan.sql %}
-  counted as {{ sql.once }} (
+{% macro counted(scan, weight) %}
     select
       {%- for expression in scan.grouped %}
       {{ expression }} as raw_{{ loop.index0 }},
@@ -113,43 +122,4 @@
       cast({{ 'sum(' ~ weight ~ ')' if weight else 'count(*)' }} as bigint) as people
     from (select * from {{ scan.model }}) as tested
     group by {{ range(1, scan.grouped | length + 1) | join(', ') }}
-  ),
-  {#- Each value is cleaned once, however many cells it is in. #}
-  {%- for raw, text in scan.texts.items() %}
-  {%- set value = fairness_checks.replace_all(sql, raw ~ '_text', ' 00:00:00([.]0+|[+]00)?$', '') if text.timestamp else raw ~ '_text' %}
-  {{ raw }}_spelled as {{ sql.once }} (
-    select *, {{ fairness_checks.spelling(sql, value) }} as {{ raw }}_spelling
-    from (
-      select {{ fairness_checks.as_text(sql, raw) }} as {{ raw }}_text, sum(people) as {{ raw }}_people
-      from counted
-      group by 1
-    ) as distinct_values
-  ),
-  {{ raw }}_keyed as {{ sql.once }} (
-    select *,
-      {{ fairness_checks.label_key(sql, raw ~ '_spelling') }} as {{ raw }}_key,
-      sum({{ raw }}_people) over (partition by {{ raw }}_spelling) as {{ raw }}_uses
-    from {{ raw }}_spelled
-  ),
-  {%- endfor %}
-  labelled as (
-    select *
-    from counted
-    {#- Inner joins in effect. Written this way, stale statistics cannot make PostgreSQL choose a nested loop. #}
-    {%- for raw, text in scan.texts.items() %}
-    full join (
-      select {{ raw }}_text, {{ raw }}_spelling, {{ raw }}_key
-        {%- if text.shown %},
-        first_value({{ raw }}_spelling) over (
-          partition by {{ raw }}_key order by {{ raw }}_uses desc, {{ raw }}_spelling
-        ) as {{ raw }}_name
-        {%- endif %}
-      from {{ raw }}_keyed
-    ) as {{ raw }}_labels on {{ raw }}_text = {{ fairness_checks.as_text(sql, raw) }}
-    {%- endfor %}
-  )
 {% endmacro %}
-
-{% macro as_text(sql, raw) -%}
-  coalesce(cast({{ raw }} as {{ sql.text }}), '')
-{%- endmacro %}

@@ -32,9 +32,9 @@
   ) }}
 {%- endmacro %}
 
-{# Rounded down, so that a ratio just under a threshold is never shown on it. #}
-{% macro shown_ratio(sql, x, n, y, m) -%}
-  floor(1000 * cast({{ x }} as {{ sql.double }}) * {{ m }} / nullif(cast({{ y }} as {{ sql.double }}) * {{ n }}, 0)) / 1000
+{# Rounded down, past a float's own error, so that a ratio just under a threshold is not shown on it. #}
+{% macro shown_ratio(ratio) -%}
+  floor(1000 * {{ ratio }} + 1e-10) / 1000
 {%- endmacro %}
 
 {% macro decimals(sql, value, places) -%}
@@ -49,8 +49,9 @@
     {{ operator }} cast({{ y }} as {{ sql.exact }}) * ({{ n }}) * {{ digits.replace('.', '') | int }}
 {%- endmacro %}
 
-{# The test's last select, from `problems` and `findings`. Data that cannot be judged gets no verdict. #}
-{% macro verdict(options) %}
+{# The whole query, from `relations` that define `problems` and `findings`. Data that cannot be judged gets no verdict. #}
+{% macro verdict(relations, options) %}
+with {{ relations }}
 select * from problems
 union all
 select * from findings

@@ -1,4 +1,5 @@
-{# Defines `standing`: each line of `tallies`, beside the figures of its table and its reference group. #}
+{# Defines `all_lines`: each line of `tallies`, beside the figures of its table and its reference group.
+   `standing` holds those of the ordinary tables. #}
 
 {% macro per_table(value, test='true', aggregate='sum') -%}
   coalesce({{ aggregate }}(case when {{ test }} then {{ value }} end) over (partition by table_id), 0)
@@ -25,7 +26,7 @@
   sized as (
     select *,
       row_number() over (partition by table_id order by group_key) = 1 as heads_table,
-      {%- for count in ['x', 'n'] %}
+      {%- for count in ['x', 'n', 'lost'] %}
       cast({{ fairness_checks.per_table(count, 'known') }} as bigint) as known_{{ count }},
       cast({{ fairness_checks.per_table(count, 'not known') }} as bigint) as unknown_{{ count }},
       {%- endfor %}
@@ -35,9 +36,16 @@
   )
 {% endmacro %}
 
-{% macro standing(plan, reference='highest') %}
+{% macro standing(plan, reference='highest', allow_all_selected=true) %}
+  {{ fairness_checks.run_once(plan.scan, 'all_lines', fairness_checks.all_lines(plan, reference, allow_all_selected)) }},
+  standing as (select * from all_lines where loss = 'none' and not together)
+{% endmacro %}
+
+{% macro all_lines(plan, reference, allow_all_selected) %}
   {%- set sql = plan.sql %}
   {%- set references = fairness_checks.references(plan, reference) %}
+  {%- set is_full = 'false' if allow_all_selected else 'known_x = known_n' %}
+  with
   {{ fairness_checks.sized() }},
   ranked as (
     select *,
@@ -61,34 +69,40 @@
       {{ fairness_checks.per_table('1', 'known and n >= 30 and known_n - n >= 30') }} as large_beside_rest
     from (
       select *,
-        known and case reference_mode when 'highest' then place = 1 when 'named' then group_key = reference_key else false end
+        known and case reference_mode when 'highest' then place = 1 when 'named' then whole_key = reference_key else false end
           as is_reference
       from ranked
     ) as marked
-  ),
-  standing as {{ sql.once }} (
-    select *,
-      sum(case when heads_table and known_groups >= 2 then 1 else 0 end) over () as sharing_tables,
-      sum(case when heads_table and judgeable then 1 else 0 end) over () as judged_tables
-    from (
-      select *, known_groups >= 2 and known_x > 0 and (reference_mode = 'overall' or reference_n > 0) as judgeable
-      from referenced
-    ) as marked
   )
+  select *,
+    sum(case when heads_table and known_groups >= 2 then 1 else 0 end) over (partition by loss, together) as sharing_tables,
+    sum(case when heads_table and judgeable and loss = 'none' and not together then 1 else 0 end) over () as judged_tables
+  from (
+    select *, comparable and {{ is_full }} as all_selected, comparable and not ({{ is_full }}) as judgeable
+    from (
+      select *, known_groups >= 2 and known_x > 0 and (reference_mode = 'overall' or reference_n > 0) as comparable
+      from referenced
+    ) as compared
+  ) as marked
 {% endmacro %}
 
-{# Absent evidence fails, unless this is one segment or stage of a test that judged others. #}
-{% macro no_evidence(sql) -%}
+{# Absent evidence fails, unless this is one segment or stage of a test that judged others. There it warns, or
+   is no finding if everyone was selected or the segments' own tables say it. #}
+{% macro no_evidence(sql, source='standing', all_selected='false') -%}
+  {%- set excused = '(single_stage or segment is not null) and judged_tables > 0' %}
   {{ fairness_checks.table_finding(
     sql,
-    "case when (single_stage or segment is not null) and judged_tables > 0 then 'warn' else 'fail' end",
+    "case when " ~ excused ~ " then 'warn' else 'fail' end",
     "'no_evidence'",
     ['nothing to compare, as ', ["case
       when known_groups < 2 then 'there are fewer than two known groups'
       when known_x = 0 then 'nobody in a known group was selected'
+      when " ~ all_selected ~ " then 'everyone in a known group was selected. '
+        || 'If the model holds every applicant and that is expected, add `allow_all_selected: true`'
       else 'the reference group has no rows' end"], '.'],
     selected='known_x', total='known_n',
   ) }}
-  from standing
-  where heads_table and not judgeable
+  from {{ source }}
+  where heads_table and not judgeable and loss = 'none' and not (({{ all_selected }} or together) and {{ excused }})
+    and (not together or known_groups < 2 or known_x in (0, known_n))
 {%- endmacro %}

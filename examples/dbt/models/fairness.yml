@@ -17,6 +17,7 @@ models:
         alpha: 0.05
         reference: highest
         evidence: significant
+        allow_all_selected: false
   - fairness_checks.min_group_count:
       name: scored_applicants_min_group_count
       arguments:

@@ -1,0 +1,87 @@
+{# Problems with the labels of a group or `by` column. #}
+
+{# Defines `column_values`: each label in scope, and the unknown as a null key. A label is `mixed` if its rows differ
+   in a way that one person's could not: in outcome for a group, and in each attribute for a segment. #}
+{% macro column_values(plan) %}
+  {%- set sql = plan.sql %}
+  {%- set selected = 'sum(case when first_not_passed > {} then people else 0 end)'.format(plan.steps | length) %}
+  column_labels as (
+    {%- for part in plan.groups + plan.segment.parts %}
+    {%- set is_group = loop.index <= plan.groups | length %}
+    {{ 'union all ' if not loop.first }}select
+      {{ 'part_key_' ~ loop.index if is_group else part.key }} as label_key,
+      {{ loop.index }} as column_number,
+      {{ fairness_checks.literal(sql, '{!r}'.format(part.column)) }} as column_name,
+      {{ is_group | lower }} as is_group,
+      min({{ part.quoted }}) as quoted,
+      min(case when {{ part.get('is_named', 'false') }} then null else {{ part.kind }} end) as unnamed_kind,
+      {%- for _ in plan.groups %}
+      {% if is_group %}{{ selected }} not in (0, sum(people))
+      {%- else %}min(coalesce(part_key_{{ loop.index }}, '')) <> max(coalesce(part_key_{{ loop.index }}, ''))
+      {%- endif %} as mixed_{{ loop.index }},
+      {%- endfor %}
+      {{ selected }} as selected,
+      sum(people) as people
+    from cells
+    {#- Bins are the test's own labels. #}
+    where {{ 'false' if 'is_unreadable' in part else 'in_scope' }}
+    group by 1
+    {%- endfor %}
+  ),
+  column_values as {{ sql.once }} (
+    select *,
+      is_group and unnamed_kind is not null and case
+        {#- In a run of codes, 9 only follows 8. #}
+        when {{ fairness_checks.matches(sql, 'label_key', '9+') }}
+          then max(case when label_key = stem || '8' then 1 else 0 end) over (partition by column_number, stem) = 0
+        when label_key = 'x'
+          then max(case when label_key in ('female', 'male') then 1 else 0 end) over (partition by column_number) = 1
+        else unnamed_kind = 'suspect' or label_key = 'u' or {{ fairness_checks.means(sql, 'label_key', 'ambiguous') }}
+          or {{ fairness_checks.matches(sql, 'label_key', '-9+') }}
+      end as doubtful
+    from (select *, substr(label_key, 1, greatest(length(label_key) - 1, 0)) as stem from column_labels) as stemmed
+  )
+{% endmacro %}
+
+{% macro values_where(test) -%}
+  sum(case when {{ test }} then 1 else 0 end)
+{%- endmacro %}
+
+{% macro column_problems(plan) %}
+  {% set sql = plan.sql %}
+  {% set column = ['Column ', ['min(column_name)']] %}
+  {% set is_group = fairness_checks.values_where('is_group') ~ ' > 0' %}
+  {% set small = fairness_checks.values_where('people < 30') %}
+  {% set looks_like_an_id -%}
+    (count(*) >= 10 and sum(people) < 2 * count(*))
+    or ({{ is_group }} and count(*) >= 50 and 10 * {{ fairness_checks.values_where('people < 5') }} >= 9 * count(*))
+    or ({{ is_group }} and count(*) > 2000)
+    {#- People whose rows are repeated: the median is under 30, and hardly any is mixed. #}
+    or (count(*) >= 10 and count(unnamed_kind) > 0
+      and (2 * {{ small }} > count(*) or (2 * {{ small }} = count(*)
+        and max(case when people < 30 then people end) + min(case when people >= 30 then people end) < 60))
+      {%- for _ in plan.groups %}
+      and 100 * {{ fairness_checks.values_where('mixed_' ~ loop.index) }} <= count(*)
+      {%- endfor %}
+      and (not {{ is_group }} or sum(selected) not in (0, sum(people))))
+  {%- endset %}
+  {% set identifiers = fairness_checks.values_where("unnamed_kind = 'identifier'") %}
+  {% set total = 'unnamed_kind is not null and ' ~ fairness_checks.means(sql, 'label_key', 'total') %}
+  {% do return([
+    ('too_many_groups', looks_like_an_id, column + [
+      ' has ', ['count(*)'], ' different values in ', ['sum(people)'], ' rows, so it looks like a name, an id or a raw'
+      ~ ' number. An attribute may have up to 2,000 groups. Use another column, `bins` or `labels`.',
+    ]),
+    ('personal_value', identifiers ~ ' > 0', column + [
+      ' holds an email address, a national id or a telephone number in ', [identifiers],
+      ' of its values. Use another column, or correct those rows.',
+    ]),
+    ('doubtful_label', fairness_checks.values_where('doubtful') ~ ' > 0', column + [
+      ' holds ', ['min(case when doubtful then quoted end)'], ', which may be a group or may mean no answer. List it'
+      ~ " under the attribute's `unknown`, or name it in `labels`.",
+    ]),
+    ('total_row', fairness_checks.values_where(total) ~ ' > 0', column + [
+      " holds a spreadsheet's total. Leave it out with `filters`, or name it in `labels` if it is real.",
+    ]),
+  ]) %}
+{% endmacro %}

@@ -85,7 +85,9 @@ class InputAccountability(Check):
             layout, moments = summation.moments()
             gaps = _UnexplainedGaps(self, feature, layout, moments)
             again = partial(self._tables, feature)
-            tables += with_hidden_gaps(gaps.regression_tables(), summation, layout, moments, again)
+            tables += with_hidden_gaps(
+                gaps.regression_tables(), summation, layout, moments, again, self.alpha
+            )
             widths += [] if gaps.widest is None else [gaps.widest]
         limit, widest = self.max_difference, max(widths, default=None)
         return Judgement(

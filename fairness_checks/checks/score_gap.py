@@ -57,6 +57,7 @@ class ScoreGap(ScoreCheck):
             layout,
             moments,
             lambda *rest: _MeanGaps(self, column, *rest).mean_tables(),
+            self.alpha,
         )
         limit = self.max_difference
         return Judgement(

@@ -316,3 +316,11 @@ def test_an_extreme_value_in_a_feature():
     frame.loc[1, "d"] = 999_999
     result = judge(frame, {"input_accountability": {"features": "d", "target": "y"}}, decision=None)
     assert codes(result, "warn") == ["extreme_value"]
+
+
+def test_a_second_look_at_heavy_tails_keeps_false_failures_near_alpha():
+    rng, groups = np.random.default_rng(9), np.repeat(["A", "B"], 100)
+    batches = (pd.DataFrame({"g": groups, "d": rng.lognormal(0, 2, 200)}) for _ in range(300))
+    failed = np.mean([judge(frame, SCORE_GAP, decision=None).blocked for frame in batches])
+    print(f"failed {failed:.1%}")
+    assert failed <= 0.05

@@ -22,6 +22,9 @@ _EXTREME = 8.0
 # What is cut off must be a small part of the rows, and a large part of their variance.
 _MOST_ROWS, _LEAST_VARIANCE = 0.25, 0.2
 _MOST_SCANS = 6
+# A second look raises false alarms, so it gets a part of alpha, unless the extreme values held so much of the
+# variance that the first could not have failed.
+_SECOND_LOOK, _SWAMPED = 0.1, 0.99
 
 Judge = Callable[[Layout, Moments], Sequence[Table]]
 
@@ -60,11 +63,17 @@ class _Spread:
 
 
 def with_hidden_gaps(
-    tables: Sequence[Table], summation: Summation, layout: Layout, moments: Moments, judge: Judge
+    tables: Sequence[Table],
+    summation: Summation,
+    layout: Layout,
+    moments: Moments,
+    judge: Judge,
+    alpha: float,
 ) -> list[Table]:
-    """The tables of all rows, where a group that fails only without extreme values fails as `extreme_value`."""
+    """The tables of all rows, with a finding for each gap that shows only without extreme values."""
     heads = layout.tally.heads
     spread, all_rows = _Spread(layout, moments), layout.tally.known_total
+    all_variance = spread.variance.copy()
     limits = np.tile([-LARGEST, LARGEST], (len(tables), 1))
     unsettled = np.array([table.status != "fail" for table in tables])
     findings: dict[int, list[Finding]] = {}
@@ -88,15 +97,18 @@ def with_hidden_gaps(
         limits[trimmed] = low, high
         judged = judge(layout, moments) if trimmed.any() else []
         for at in np.flatnonzero(trimmed).tolist():
-            findings[at] = _hidden_gaps(judged[at], int(all_rows[at] - rest.rows[at]), summation.columns[0])
+            swamped = rest.variance[at] <= (1 - _SWAMPED) * all_variance[at]
+            rows, level = int(all_rows[at] - rest.rows[at]), alpha if swamped else alpha * _SECOND_LOOK
+            findings[at] = _hidden_gaps(judged[at], rows, summation.columns[0], level)
     return with_findings(tables, ((heads[at], found) for at in findings for found in findings[at]))
 
 
-def _hidden_gaps(table: Table, rows: int, column: str) -> list[Finding]:
+def _hidden_gaps(table: Table, rows: int, column: str, level: float) -> list[Finding]:
     return [
         replace(
             found,
             code="extreme_value",
+            status="fail" if (found.adjusted_p or 0) < level else "warn",
             message=f"{found.message} without the {counted(rows, 'row')} whose {column} is far from all the "
             "others, and which would hide this. Correct such values, or leave them out with `where`",
             details={**found.details, "rows_left_out": rows},

@@ -157,7 +157,9 @@ def _read_text(path: Path) -> str:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise PolicyError(f"Cannot read the policy {path}: {error.strerror}. Check the path.") from None
+        raise PolicyError(
+            f"Cannot read the policy {redact(str(path))}: {error.strerror}. Check the path."
+        ) from None
     except UnicodeDecodeError:
         raise PolicyError(f"{path} is not UTF-8 text. Save the policy as UTF-8.") from None
     if len(text) > MAX_BYTES:

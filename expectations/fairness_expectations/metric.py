@@ -15,6 +15,7 @@ from great_expectations.expectations.metrics.metric_provider import metric_value
 from great_expectations.expectations.metrics.table_metric_provider import TableMetricProvider
 
 from fairness_checks.adapters.rows import Run, SharedRows
+from fairness_checks.counting.sources import require_sqlalchemy
 from fairness_checks.errors import PolicyError
 from fairness_checks.policy_file import Policy
 from fairness_checks.result import Result
@@ -49,6 +50,7 @@ class Domain:
     def _rows(self) -> SharedRows:
         if not isinstance(self._engine, SqlAlchemyExecutionEngine):
             return SharedRows(self._records)
+        require_sqlalchemy("a SQL batch")
         from sqlalchemy import FromClause
 
         from fairness_checks.counting.engines.sql import SqlEngine

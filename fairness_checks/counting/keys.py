@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import ClassVar, NamedTuple
 
@@ -49,9 +49,13 @@ class Cut(NamedTuple):
 
 @dataclass(frozen=True)
 class Bands(Key):
-    """How many of the ascending cuts a number passes. With no cuts, 0 for any number."""
+    """How many of the ascending cuts a number passes. With no cuts, 0 for any number.
+
+    `guards` of the cuts only catch mistakes, so in sound data they add no cells.
+    """
 
     cuts: tuple[Cut, ...] = ()
+    guards: int = field(default=0, compare=False)
     numeric = True
 
     def expression(self, reader: Reader) -> Expr:
@@ -64,7 +68,7 @@ class Bands(Key):
         )
 
     def variety(self, reader: Reader) -> int:
-        return len(self.cuts) + 1
+        return len(self.cuts) - self.guards + 1
 
 
 @dataclass(frozen=True)

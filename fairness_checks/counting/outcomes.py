@@ -71,11 +71,9 @@ class Test:
             return Raw(self.condition.column)
         cuts = {_cut(comparison, value) for comparison, value in self.bounds.items()}
         cuts.update(code_cuts(self.withdrawn))
-        if self.condition.range:
-            cuts.update(range_cuts(self.condition.range))
-        if self.fraction:
-            cuts.add(NO_FRACTION)
-        return Bands(self.condition.column, tuple(sorted(cuts)))
+        guards = {NO_FRACTION} if self.fraction else set()
+        guards.update(range_cuts(self.condition.range) if self.condition.range else ())
+        return Bands(self.condition.column, tuple(sorted(cuts | guards)), len(guards - cuts))
 
     def states(self, cells: Cells) -> Ints:
         """YES, NO, MISSING, WITHDRAWN or UNREADABLE for each cell."""

@@ -74,11 +74,10 @@ class Opener:
         return [*self.columns, *([self.source.attributes.key] if self.source.attributes else [])]
 
     def _with_exact_keys(self, engine: Engine) -> Engine:
-        if read_as_key := getattr(engine, "read_as_key", None):
-            attributes = self.source.attributes
-            for key in filter(None, [self.source.id, attributes.key if attributes else None]):
-                for position in find_column(key, engine.headers):
-                    read_as_key(position)
+        attributes = self.source.attributes
+        for key in filter(None, [self.source.id, attributes.key if attributes else None]):
+            for position in find_column(key, engine.headers):
+                engine.read_as_key(position)
         return engine
 
     def _engine(self, data: object) -> Engine:

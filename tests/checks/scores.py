@@ -10,7 +10,9 @@ from tests.checks.trials import trials_policy
 WITHOUT_TEST_SITE = {"where": [{"column": "site", "none_of": ["test"]}]}
 
 each_kind_of_engine = pytest.mark.parametrize(
-    "on_engine", ["csv", "parquet", "polars-lazy", "arrow", "sqlite", "postgres", "spark"], indirect=True
+    "on_engine",
+    ["csv", "parquet", "polars-lazy", "arrow", "sqlite", "postgres", "mariadb", "spark"],
+    indirect=True,
 )
 
 

@@ -61,7 +61,7 @@ def test_a_model_gives_the_result_of_a_file(request, kind, calls):
     )
     del settings["decision"]
     found = validate(project(place, ["applicants"]), settings)
-    assert len(calls) <= 4
+    assert len(calls) == 3
     assert verdict(found) == verdict(validate(write_csv(place.folder / "rows.csv", COLUMNS, ROWS), settings))
     assert {row["group"] for row in found.checks[0].tables[0].groups} >= set(LABELS) - {"2026-01-01"}
     assert not list(place.folder.glob("logs/*.log"))

@@ -59,8 +59,6 @@ def test_blanks_and_patterns(on_engine):
 def test_long_decimal_ids_stay_apart(place, declared):
     if place.kind == "sqlite" or (declared == "numeric" and place.kind != "postgres"):
         pytest.skip("this type cannot hold 23 digits")
-    if place.kind == "duckdb" and declared == "decimal(30, 2)":
-        pytest.skip("DuckDB's own engine counts its files")
     columns = {"id": declared, "sex": "text", "hired": "boolean"}
     assert place.validate({"table": place.load("once", columns, PEOPLE), "id": "id"}).rows == 60
     with pytest.raises(DataError, match="'id' is repeated in 1 row"):

@@ -111,7 +111,9 @@ def test_a_url_for_stored_runs_is_refused_without_its_password():
         judge(frame, {"drift": {"baseline": url}})
     with pytest.raises(ReportError, match="`history` looks like a URL") as history:
         validate(frame, {"groups": "g", "checks": "min_group_count"}, history=url)
-    assert "quill" not in f"{baseline.value} {history.value}"
+    with pytest.raises(PolicyError, match="Cannot read the policy") as policy:
+        validate(frame, url)
+    assert "quill" not in f"{baseline.value} {history.value} {policy.value}"
 
 
 def test_a_label_cannot_act_on_a_log_through_an_exception():

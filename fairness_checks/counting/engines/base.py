@@ -96,6 +96,10 @@ class Engine(ABC):
         """What `group` gives, by column."""
         return (Block.of(rows, len(keys)) for rows in self.group(keys, reductions, limit) if rows)
 
+    def read_as_key(self, position: int) -> None:
+        """This column holds people's keys, so a decimal in it must not be rounded to a float."""
+        return
+
     def shared(self, value: Expr) -> Expr:
         """The same value, which every row needs several times over."""
         return value

@@ -58,6 +58,7 @@ class DuckEngine(Engine):
         self._rows = opened.sql
         self._blank_row = opened.blank_row
         self._joined: Callable[[str], str] = str
+        self._decimal_keys: set[int] = set()
         self._people: tuple[DuckEngine, Sequence[int]] | None = None
         self._shared: list[dict[str, str]] = []
         self._progress = progress
@@ -92,13 +93,19 @@ class DuckEngine(Engine):
                 self.connection.execute("SET TimeZone = 'UTC'")
         return types
 
+    def read_as_key(self, position: int) -> None:
+        if self.kind(position) == "double" and self._types[position].startswith("DECIMAL"):
+            self._decimal_keys.add(position)
+
     def column(self, position: int) -> Sql:
+        if position in self._decimal_keys:
+            return Sql(f"rtrim(rtrim(c{position}::VARCHAR, '0'), '.')")
         # Fetching a zoned time would need pytz.
         zoned = "TIME ZONE" in self._types[position]
         return Sql(f"c{position}::TIMESTAMP" if zoned else f"c{position}")
 
     def kind(self, position: int) -> Kind:
-        name = self._types[position]
+        name = "VARCHAR" if position in self._decimal_keys else self._types[position]
         # Long whole decimals are often ids, which a float would run together.
         if name.endswith(("INT", "INTEGER")) or (name.startswith("DECIMAL") and name.endswith(",0)")):
             return "integer"
@@ -227,6 +234,7 @@ class DuckEngine(Engine):
             "INTEGER",
         ]
         joined._shared = []
+        joined._decimal_keys = {new for new, at in enumerate(keep[0]) if at in self._decimal_keys}
         joined._people = other, keep[1]
         joined._joined = lambda rows: (
             f"SELECT {selected} FROM (SELECT *, {on[0].text} AS k FROM {self._relation_of(rows)}) l "

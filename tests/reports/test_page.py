@@ -106,7 +106,7 @@ def test_a_heat_map_places_labels_that_hold_the_separator():
 
 
 def test_no_heat_map_is_drawn_from_a_guess():
-    text = read(crossed({("p / q", "r"): (200, 1000), ("s / t", "u"): (500, 1000)}))
+    text = read(crossed({("p / q", "r"): (200, 1000), ("s / t", "v"): (500, 1000)}))
     assert "Ratios by" not in text
     assert "p / q / r fail" in text
 
@@ -114,10 +114,10 @@ def test_no_heat_map_is_drawn_from_a_guess():
 def test_provenance_is_complete():
     result = example("hiring_blocked")
     text = read(result)
-    aside = result.accounting.filtered_out
+    aside, withdrawn = result.accounting.filtered_out, result.accounting.withdrawn
     for fact in (
         f"Source {result.source}",
-        f"3,000 read, {3000 - aside:,} judged {aside} filtered out",
+        f"3,000 read, {3000 - aside - withdrawn:,} judged {aside} filtered out",
         "decision: score at least 0.6",
         "sex: Male",
         f"Policy hash {result.policy_hash}",
@@ -153,7 +153,7 @@ def test_of_many_groups_the_failing_one_is_kept():
 def test_of_many_segments_the_failing_one_is_first():
     page = render_page(segmented({f"job {at:03}": WARNED for at in range(200)} | {"z": BLOCKED}))
     assert re.findall("<h4>(.*?)</h4>", page)[0] == "g (job = z)"
-    assert "Not shown: 141 more tables (none failing, 141 warning)." in text_of(page)
+    assert "Not shown: 142 more tables (none failing, 142 warning)." in text_of(page)
 
 
 def test_failures_that_do_not_fit_are_counted_and_the_page_stays_small():

@@ -40,7 +40,9 @@ class Stratified(Comparison):
         pairs = self.pairing.against_reference()
         ratios = np.where(self.pairing.judgeable[table], self.rule.ratio(pairs), np.nan)
         unbounded = np.isnan(ratios) & self.rule.comparable(pairs) & (self.strata.sums(pairs).group > 0)
-        leader = highest(self.tally, rates=np.where(unbounded, np.inf, np.nan_to_num(ratios, nan=-1)))
+        # Rounded, so that a tie goes to the larger group and not to the float's last digit.
+        rates = np.where(unbounded, np.inf, np.nan_to_num(ratios, nan=-1).round(12))
+        leader = highest(self.tally, rates=rates)
         free = ~(references.named | references.overall)[table]
         to_leader = self.pairing.pairs(pairs.low, np.where(free, leader[table], pairs.high))
         lower = self.rule.ratio(to_leader) < np.nan_to_num(ratios, nan=np.inf)

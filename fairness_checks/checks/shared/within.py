@@ -138,7 +138,7 @@ class Within:
 
     def _disagreements(self, against: Pairs) -> Located:
         """Each group against its reference: Breslow-Day on the large strata, and scatter on the small."""
-        limit = self.rule.min_ratio
+        limit, alpha = self.rule.min_ratio, self.rule.alpha * self.comparison.part
         statistic, freedom, least, most, small_statistic, small_freedom, deviation = self.strata.measure(
             against, lambda layers, _: _homogeneity(layers)
         )
@@ -148,9 +148,9 @@ class Within:
         small_p = tests * chi_squared_p(
             np.where(deviation > -math.log(limit), small_statistic, np.nan), small_freedom
         )
-        flagged = np.flatnonzero(np.fmin(large_p, small_p) < self.rule.alpha)
+        flagged = np.flatnonzero(np.fmin(large_p, small_p) < alpha)
         for at, (table, group, versus) in zip(plain(flagged), self._named(against[flagged]), strict=True):
-            if large_p[at] < self.rule.alpha:
+            if large_p[at] < alpha:
                 p, test = float(large_p[at]), "Breslow-Day"
                 top = ratio_text(most[at], limit) if np.isfinite(most[at]) else "∞"
                 how = f"runs from {ratio_text(least[at], limit)} to {top}"

@@ -277,8 +277,9 @@ class DuckEngine(Engine):
             return query
         people, positions = self._people
         stale = people._rows
-        maxima = "".join(f", max(c{at})" for at in positions)
-        people._scalar(f"SELECT count(*){maxima} FROM ({stale})")
+        # A plain max() would be answered from Parquet's statistics, with no row read.
+        hashes = "".join(f", max(hash(c{at}))" for at in positions)
+        people._scalar(f"SELECT count(*){hashes} FROM ({stale})")
         self.notes = list(dict.fromkeys([*self.notes, *people.notes]))
         return query.replace(stale, people._rows)
 

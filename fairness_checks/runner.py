@@ -124,7 +124,7 @@ def _history_folder(history: History) -> Path | None:
 
 def _conclude(check: Check, name: str, judgement: Judgement, waivers: Waivers) -> CheckResult:
     def soften(table: Table) -> Table:
-        findings = [waivers.apply(name, table, finding) for finding in table.findings]
+        findings = [waivers.apply(name, judgement, table, finding) for finding in table.findings]
         if check.severity == "warn":
             findings = [
                 replace(found, status="warn") if found.status == "fail" else found for found in findings

@@ -112,6 +112,7 @@ class ThresholdSweep(PairwiseCheck):
             observed=observed,
             threshold=self.min_ratio,
             notes=() if meets[swept.shipped] else list(self._advice(swept, alternatives)),
+            without=shipped.without,
         )
 
     @property

@@ -225,6 +225,48 @@ def test_only_the_ratio_of_the_segments_together_is_judged():
     assert judge(frame, BY_JOB).checks[0].tables[-1].findings == []
 
 
+@pytest.mark.parametrize(
+    "check",
+    [
+        BY_JOB,
+        {"disparate_impact": {"by": "job", "within": "site"}},
+        {"disparate_impact": {"by": "job", "window": {"runs": 2}}},
+        {"threshold_sweep": {"by": "job"}},
+    ],
+)
+@pytest.mark.parametrize(
+    ("others", "waived", "status"),
+    [
+        (1.0, {}, "warn"),
+        (0.6, {}, "fail"),
+        (1.0, {"min_ratio": 0.6}, "fail"),
+        (1.0, {"expires": "2020-01-01"}, "fail"),
+        (1.0, {"group": "A"}, "fail"),
+    ],
+)
+def test_a_segments_waiver_covers_only_its_part_of_the_segments_together(
+    check, others, waived, status, tmp_path
+):
+    def night(seed):
+        drivers = table("g d", ("A", 1, 1000), ("A", 0, 1000), ("B", 1, 500), ("B", 0, 1500))
+        return (
+            pd.concat([drivers.assign(job=1), jobs(seed, 2000, others)]).assign(site="x").astype({"d": int})
+        )
+
+    waiver = {"check": next(iter(check)), "attribute": "g", "group": "B", "segment": {"job": 1}}
+    waiver |= {"owner": "HR", "reason": "A licence", "expires": "2999-01-01", "min_ratio": 0.4} | waived
+    policy = {
+        "groups": "g",
+        "decision": {"column": "d", "at_least": 1},
+        "checks": [check],
+        "waivers": [waiver],
+    }
+    write_run(validate(night(1), policy, history=tmp_path), tmp_path)
+    together = validate(night(2), policy, history=tmp_path).checks[0].tables[-1]
+    assert together.status == status
+    assert together.findings[0].details.get("waived", False) == (status == "warn")
+
+
 def test_a_window_pools_the_segments_together_and_no_row_twice(tmp_path):
     policy = {
         "groups": "g",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -30,6 +30,8 @@ class Judgement:
     observed: int | float | None = None
     threshold: float | None = None
     notes: Sequence[str] = ()
+    # The tables that it would have with no rows in these segments, if it judges its segments together.
+    without: Callable[[Sequence[Mapping[str, str]]], Sequence[Table]] | None = None
 
 
 class Check(Section):

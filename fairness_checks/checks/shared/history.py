@@ -5,13 +5,13 @@ from __future__ import annotations
 import datetime as dt
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence, Set
 from dataclasses import dataclass
 
 from fairness_checks.checks.shared.check import Check
 from fairness_checks.checks.shared.earlier import Count, differences, stored_counts, tally_counts
 from fairness_checks.checks.shared.lookback import Window
-from fairness_checks.checks.shared.tally import Tally
+from fairness_checks.checks.shared.tally import SegmentKey, Tally, segment_key
 from fairness_checks.counting.batch import Batch
 from fairness_checks.errors import PolicyError, ReportError
 from fairness_checks.result import Result
@@ -28,6 +28,13 @@ class History:
 
     runs: dict[str, list[Count]]
     notes: Sequence[str]
+
+    def outside(self, segments: Set[SegmentKey]) -> History:
+        runs = {
+            run: [count for count in counts if segment_key(count.head.segment) not in segments]
+            for run, counts in self.runs.items()
+        }
+        return History(runs, self.notes)
 
 
 def recall(check: Check, window: Window, batch: Batch, own: Tally) -> History:

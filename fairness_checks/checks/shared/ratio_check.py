@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Self
@@ -16,7 +16,15 @@ from fairness_checks.checks.shared.lookback import Window
 from fairness_checks.checks.shared.pairwise_check import PairwiseCheck
 from fairness_checks.checks.shared.references import LARGE_GROUP
 from fairness_checks.checks.shared.rule import Evidence, Rule
-from fairness_checks.checks.shared.tally import Head, Outcome, Tally, tally_outcomes, with_findings
+from fairness_checks.checks.shared.tally import (
+    Head,
+    Outcome,
+    Tally,
+    outside,
+    segment_key,
+    tally_outcomes,
+    with_findings,
+)
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.keys import Need
 from fairness_checks.policy.base import Many, MisplacedError, Ratio
@@ -76,6 +84,25 @@ class RatioCheck(PairwiseCheck):
 
             history = recall(self, self.window, batch, tally)
 
+        def without(segments: Sequence[Mapping[str, str]]) -> Sequence[Table]:
+            keys = set(map(segment_key, segments))
+            rest = [outside(batch, outcome, self.by, keys) for outcome in outcomes]
+            rest_tally = tally_outcomes(batch, rest, self.by)
+            return self._judgement(
+                batch, rest, rest_tally, history and history.outside(keys), accounting
+            ).tables
+
+        judgement = self._judgement(batch, outcomes, tally, history, accounting)
+        return replace(judgement, without=without) if self.by else judgement
+
+    def _judgement(
+        self,
+        batch: Batch,
+        outcomes: Sequence[Outcome],
+        tally: Tally,
+        history: History | None,
+        accounting: Accounting,
+    ) -> Judgement:
         def judge(others: Sequence[Outcome]) -> Sequence[Table]:
             return self._compare(batch, others, tally_outcomes(batch, others, self.by), history).tables
 

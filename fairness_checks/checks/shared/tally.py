@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, pairwise
@@ -14,7 +14,7 @@ from fairness_checks.checks.shared.check import Check
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Cells, Ints, Mask, add_up, distinct
 from fairness_checks.counting.grouping import UNKNOWN
-from fairness_checks.counting.outcomes import YES, judged
+from fairness_checks.counting.outcomes import NOT_REACHED, YES, judged
 from fairness_checks.errors import DataError
 from fairness_checks.labels import label_key
 from fairness_checks.policy.groups import Split
@@ -23,8 +23,9 @@ from fairness_checks.wording import END_TO_END, table_title
 
 MAX_LINES = 1_000_000
 
+SegmentKey = frozenset[tuple[str, str]]
 # Attribute, stage and segment: the same in two runs that spell a label differently.
-TableKey = tuple[str, str | None, frozenset[tuple[str, str]]]
+TableKey = tuple[str, str | None, SegmentKey]
 
 
 class Head(NamedTuple):
@@ -64,7 +65,7 @@ def table_key(table: Head | Table) -> TableKey:
     return table.attribute, table.stage, segment_key(table.segment)
 
 
-def segment_key(segment: Mapping[str, str] | None) -> frozenset[tuple[str, str]]:
+def segment_key(segment: Mapping[str, str] | None) -> SegmentKey:
     return frozenset((column, label_key(label)) for column, label in (segment or {}).items())
 
 
@@ -187,6 +188,13 @@ class Outcome(NamedTuple):
     cells: Cells
     head: Head
     states: Ints
+
+
+def outside(batch: Batch, outcome: Outcome, by: tuple[Split, ...], keys: Set[SegmentKey]) -> Outcome:
+    """The outcome with nobody in these segments."""
+    segments = batch.segments(outcome.cells, by)
+    inside = np.array([segment_key(name) in keys for name in segments.names])[segments.codes]
+    return outcome._replace(states=np.where(inside, NOT_REACHED, outcome.states))
 
 
 def decisions(check: Check, batch: Batch) -> tuple[list[Outcome], Accounting]:

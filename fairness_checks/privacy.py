@@ -17,6 +17,13 @@ _IDENTIFIER = re.compile(
     r"|\b[A-Z]{2} [0-9]{2} [0-9]{2} [0-9]{2} [A-D]\b"
     r"|\([0-9]{3}\) ?[0-9]{3}-[0-9]{4}\b"
 )
+# In a label's key. A shop has a street address too, so this alone says nothing.
+_STREET = re.compile(
+    r"[0-9][a-z]?,? ([^ ]+ ){1,3}"
+    r"(street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|terrace|close)([ ,.]|$)"
+    r"|[0-9],? (rue|avenue|boulevard) |(strasse|str[.]?) [0-9]"
+)
+_LONG_NUMBER = re.compile("[0-9]" * _FEWEST_DIGITS_OF_AN_ID)
 _DATE = re.compile(r"[0-9]{4}([-/.])[0-9]{1,2}\1[0-9]{1,2}|[0-9]{1,2}([-/.])[0-9]{1,2}\2[0-9]{2,4}")
 _AMOUNT = re.compile(r"[-+($€£]*([0-9]{1,3}([.,][0-9]{3})*|[0-9]{,6})([.,][0-9]+)? ?[%)$€£]?")
 
@@ -32,6 +39,14 @@ def shape(text: str) -> str:
 
 def is_identifier(text: str) -> bool:
     return bool(_IDENTIFIER.search(text))
+
+
+def is_street(key: str) -> bool:
+    return bool(_STREET.search(key))
+
+
+def has_long_number(key: str) -> bool:
+    return bool(_LONG_NUMBER.search(key))
 
 
 def is_amount(text: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from fairness_checks.counting.values import FEWEST_VALUES_OF_AN_ID, shapes_found
 from fairness_checks.errors import DataError
 from fairness_checks.labels import label_key, spelling
 from fairness_checks.no_answers import is_doubtful
-from fairness_checks.privacy import FEW_ROWS, is_identifier, may_be_personal
+from fairness_checks.privacy import FEW_ROWS, has_long_number, is_identifier, is_street, may_be_personal
 from fairness_checks.wording import counted
 
 MAX_GROUPS = 2_000
@@ -41,14 +41,14 @@ def named_like_sums(labels: Sequence[str]) -> list[int]:
 
 
 def is_sum(counts: Ints, others: Ints) -> bool:
-    """Whether two or more rows of `others` add up to `counts`."""
-    others = others[others.any(axis=1) & (others <= counts).all(axis=1) & (others != counts).any(axis=1)]
-    # Among very many, some would by chance. The last is the unknown bucket, which a total may leave out.
-    if len(others) > _MOST_ADDENDS_SEARCHED:
-        sums = np.array([others.sum(axis=0), others[:-1].sum(axis=0)])
+    """Whether two or more rows of `others`, the last of which is the unknown bucket, add up to `counts`."""
+    addend = others.any(axis=1) & (others <= counts).all(axis=1) & (others != counts).any(axis=1)
+    # Among very many, some would by chance, so only all of them count, with or without the unknown.
+    if addend.sum() > _MOST_ADDENDS_SEARCHED:
+        sums = np.array([others[addend].sum(axis=0), others[:-1][addend[:-1]].sum(axis=0)])
     else:
         sums = np.zeros((1, len(counts)), dtype=np.int64)
-        for other in others:
+        for other in others[addend]:
             sums = np.concatenate([sums, sums + other])
     return bool((sums == counts).all(axis=1).any())
 
@@ -66,8 +66,13 @@ def refuse_doubtful(name: str, column: str, rows: dict[str, int], named: set[str
             )
 
 
-def refuse_identifiers(cells: Cells, column: str, labels: Iterable[str]) -> None:
-    if found := list(filter(is_identifier, labels)):
+def refuse_identifiers(cells: Cells, column: str, rows: Mapping[str, int], are_groups: bool) -> None:
+    """Streets may be shops, and long numbers jobs. Streets are homes if most of their people are in rare ones."""
+    keys = {label: label_key(label) for label in rows}
+    alike = [label for label, key in keys.items() if is_street(key) or (are_groups and has_long_number(key))]
+    rare = [label for label in alike if rows[label] < FEW_ROWS]
+    homes = rare if 2 * sum(map(rows.__getitem__, rare)) > sum(map(rows.__getitem__, alike)) else []
+    if found := list(filter(is_identifier, rows)) or homes:
         raise DataError(
             f"Column {column!r} holds {shapes_found(cells, found)}, like a person's address or id, which a report "
             "must not print. Use another column under `groups` or `by`, or correct those rows."

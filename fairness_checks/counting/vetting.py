@@ -42,7 +42,7 @@ def vet_segments(batch: Batch, cells: Cells, split: Split) -> None:
     rows = grouping.add_up(cells.counts)[:-1]
     if guards.is_sparse(rows) or (guards.could_be_people(rows) and not _mixes_groups(batch, split)):
         raise guards.not_segments(split.column, rows)
-    guards.refuse_identifiers(cells, split.column, grouping.labels)
+    guards.refuse_identifiers(cells, split.column, grouping.rows_by_label(cells), are_groups=False)
     _refuse_sums(batch, split, split.column, grouping.labels, set())
 
 
@@ -54,10 +54,11 @@ def _vet_labels(batch: Batch, cells: Cells, name: str, column: str) -> None:
         unnamed and guards.could_be_people(rows) and _fixes_the_outcome(batch, name)
     ):
         raise guards.not_groups(name, column, rows)
-    guards.refuse_identifiers(cells, column, unnamed)
+    by_label = grouping.rows_by_label(cells)
+    guards.refuse_identifiers(cells, column, {label: by_label[label] for label in unnamed}, are_groups=True)
     guards.refuse_totals(column, (label for label in unnamed if label_key(label) in TOTAL_SPELLINGS))
     _refuse_sums(batch, name, column, grouping.labels, named)
-    guards.refuse_doubtful(name, column, grouping.rows_by_label(cells), named)
+    guards.refuse_doubtful(name, column, by_label, named)
     note_twins(name, grouping.labels, batch.note)
 
 

@@ -79,6 +79,15 @@ MORE = {
     "name_as_a_decision": small([*EVEN, ("A", "Ada Lovelace")], "unreadable_value"),
     "id_among_groups": small([*EVEN, ("078-05-1120", "no")], "personal_value"),
     "address_among_segments": small(labelled("x", "ada@example.org"), "personal_value", BY, THREE),
+    "street_among_groups": small([*EVEN, ("12 Quill St., Flat 2", "no")], "personal_value"),
+    "long_number_among_groups": small([*EVEN, ("078051120", "no")], "personal_value"),
+    "homes_as_segments": small(
+        [(group, answer, f"Quillstraße {number}") for number in range(12) for group in "AB" for answer in "yn"],
+        "personal_value", BY, THREE,
+    ),
+    "shops_as_segments": counted(
+        {(group, f"{number} Quill Street"): (20, 50) for group in "AB" for number in (1, 2)}, codes=set(), by="job"
+    ),
     "repeated_people": small(
         [(f"Lovelace {number}", "yn"[number % 2]) for number in range(12)] * 6, "too_many_groups"
     ),

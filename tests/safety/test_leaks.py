@@ -1,5 +1,7 @@
 """No row value that could be a person's reaches a result, a report or an error."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,13 +71,22 @@ def test_one_stray_value(policy, kind, tmp_path):
     )
 
 
-@pytest.mark.parametrize("policy", ["group", "by"])
-@pytest.mark.parametrize("kind", ["email", "national id"])
+@pytest.mark.parametrize(
+    ("policy", "kind"), [*product(["group", "by"], ["email", "national id", "street"]), ("group", "number")]
+)
 def test_one_stray_id_among_labels(policy, kind, tmp_path):
     form, secret = KINDS[kind]
     error = said(pd.concat([people("A", 60, 1), people(form, 1, 1)]), POLICIES[policy], tmp_path)
     assert "like a person's address or id" in error
     assert secret not in error
+
+
+@pytest.mark.parametrize("form", ["{} Quill St., Flat 2", "{}, rue Quill", "Quillstraße {}"])
+@pytest.mark.parametrize(("size", "shown"), [(4, False), (40, True)])
+def test_homes_are_refused_as_segments_and_shops_are_not(form, size, shown, tmp_path):
+    rows = [(form.format(at), "AB"[one % 2], one // 2 % 2) for at in range(30) for one in range(size)]
+    frame = pd.DataFrame([*rows, (form.format(30), "A", 1)], columns=["p", "g", "d"])
+    assert ("Quill" in said(frame, POLICIES["by"], tmp_path)) == shown
 
 
 def test_a_value_is_shown_by_its_shape_and_line(tmp_path):

@@ -26,3 +26,13 @@
     else 'a value shaped like ' || {{ shape.text }}
   end
 {%- endmacro %}
+
+{# A shop has a street address too, so this alone says nothing. #}
+{% macro is_street(sql, key) %}
+  {% do return(fairness_checks.matches(sql, key, [
+    '.*[0-9][a-z]?,? ([^ ]+ ){1,3}'
+      ~ '(street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|terrace|close)([ ,.].*)?',
+    '.*[0-9],? (rue|avenue|boulevard) .*',
+    '.*(strasse|str[.]?) [0-9].*',
+  ] | join('|'))) %}
+{% endmacro %}

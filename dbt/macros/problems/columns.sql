@@ -38,7 +38,9 @@
           then max(case when label_key in ('female', 'male') then 1 else 0 end) over (partition by column_number) = 1
         else unnamed_kind = 'suspect' or label_key = 'u' or {{ fairness_checks.means(sql, 'label_key', 'ambiguous') }}
           or {{ fairness_checks.matches(sql, 'label_key', '-9+') }}
-      end as doubtful
+      end as doubtful,
+      unnamed_kind is not null and ({{ fairness_checks.is_street(sql, 'label_key') }}
+        or (is_group and {{ fairness_checks.matches(sql, 'label_key', '.*[0-9]{7}.*') }})) as may_be_private
     from (select *, substr(label_key, 1, greatest(length(label_key) - 1, 0)) as stem from column_labels) as stemmed
   )
 {% endmacro %}
@@ -66,15 +68,17 @@
       and (not {{ is_group }} or sum(selected) not in (0, sum(people))))
   {%- endset %}
   {% set identifiers = fairness_checks.values_where("unnamed_kind = 'identifier'") %}
+  {% set mostly_rare = '2 * {} > {}'.format(
+    fairness_checks.rows_where('may_be_private and people < 5', 'people'), fairness_checks.rows_where('may_be_private', 'people')
+  ) %}
   {% set total = 'unnamed_kind is not null and ' ~ fairness_checks.means(sql, 'label_key', 'total') %}
   {% do return([
     ('too_many_groups', looks_like_an_id, column + [
       ' has ', ['count(*)'], ' different values in ', ['sum(people)'], ' rows, so it looks like a name, an id or a raw'
       ~ ' number. An attribute may have up to 2,000 groups. Use another column, `bins` or `labels`.',
     ]),
-    ('personal_value', identifiers ~ ' > 0', column + [
-      ' holds an email address, a national id or a telephone number in ', [identifiers],
-      ' of its values. Use another column, or correct those rows.',
+    ('personal_value', identifiers ~ ' > 0 or ' ~ mostly_rare, column + [
+      " holds what looks like a person's address, id or telephone number. Use another column, or correct those rows.",
     ]),
     ('doubtful_label', fairness_checks.values_where('doubtful') ~ ' > 0', column + [
       ' holds ', ['min(case when doubtful then quoted end)'], ', which may be a group or may mean no answer. List it'

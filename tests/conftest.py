@@ -28,7 +28,7 @@ def mariadb_url():
 
 @pytest.fixture(scope="session")
 def public_data():
-    folder = os.environ.get("FAIRNESS_TEST_DATA") or unavailable("FAIRNESS_TEST_DATA is not set")
+    folder = os.environ.get("FAIRNESS_TEST_DATA") or pytest.skip("FAIRNESS_TEST_DATA is not set")
     return Path(folder)
 
 

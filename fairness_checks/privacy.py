@@ -23,7 +23,8 @@ _STREET = re.compile(
     r"(street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|terrace|close)([ ,.]|$)"
     r"|[0-9],? (rue|avenue|boulevard) |(strasse|str[.]?) [0-9]"
 )
-_LONG_NUMBER = re.compile("[0-9]" * _FEWEST_DIGITS_OF_AN_ID)
+# Not the digits of a fraction.
+_LONG_NUMBER = re.compile("(?<![0-9.,])" + "[0-9]" * _FEWEST_DIGITS_OF_AN_ID)
 _DATE = re.compile(r"[0-9]{4}([-/.])[0-9]{1,2}\1[0-9]{1,2}|[0-9]{1,2}([-/.])[0-9]{1,2}\2[0-9]{2,4}")
 _AMOUNT = re.compile(r"[-+($€£]*([0-9]{1,3}([.,][0-9]{3})*|[0-9]{,6})([.,][0-9]+)? ?[%)$€£]?")
 

@@ -81,6 +81,7 @@ MORE = {
     "address_among_segments": small(labelled("x", "ada@example.org"), "personal_value", BY, THREE),
     "street_among_groups": small([*EVEN, ("12 Quill St., Flat 2", "no")], "personal_value"),
     "long_number_among_groups": small([*EVEN, ("078051120", "no")], "personal_value"),
+    "long_fraction_among_groups": counted({**PARTS, "0.1234567": (1, 2)}),
     "homes_as_segments": small(
         [(group, answer, f"Quillstraße {number}") for number in range(12) for group in "AB" for answer in "yn"],
         "personal_value", BY, THREE,

@@ -40,7 +40,7 @@
           or {{ fairness_checks.matches(sql, 'label_key', '-9+') }}
       end as doubtful,
       unnamed_kind is not null and ({{ fairness_checks.is_street(sql, 'label_key') }}
-        or (is_group and {{ fairness_checks.matches(sql, 'label_key', '.*[0-9]{7}.*') }})) as may_be_private
+        or (is_group and {{ fairness_checks.matches(sql, 'label_key', '(.*[^0-9.,])?[0-9]{7}.*') }})) as may_be_private
     from (select *, substr(label_key, 1, greatest(length(label_key) - 1, 0)) as stem from column_labels) as stemmed
   )
 {% endmacro %}

@@ -87,12 +87,14 @@ def _refuse_other_scale(test: Test, cells: Cells, numeric: Mask) -> None:
 
 
 def _refuse_typos(test: Test, cells: Cells) -> None:
-    condition = test.condition
-    if not (absent := absent_values(test, cells)):
+    condition, absent = test.condition, absent_values(test, cells)
+    # Under an outcome's lone `none_of`, a rejection that is mistyped in only some rows would select them.
+    selects_the_rest = isinstance(condition, Condition) and bool(condition.none_of) and not test.closed
+    if not (suspects := test.listed if selects_the_rest else absent):
         return
     rows, named = rows_by_spelling(cells, test.key), match_keys(test.listed) | NO_OUTCOME_SPELLINGS
     unlisted = [value for value in cells.rows_by_value(test.key) if _key(value) not in named]
-    if isinstance(condition, Condition) and condition.none_of and set(condition.none_of) <= set(absent):
+    if selects_the_rest and condition.none_of and set(condition.none_of) <= set(absent):
         hint = did_you_mean(absent[0], set(map(spelling, unlisted)) - personal(rows))
         raise DataError(
             f"No row of column {condition.column!r} is {listed(condition.none_of)}, so `none_of` would count "
@@ -100,20 +102,25 @@ def _refuse_typos(test: Test, cells: Cells) -> None:
             "name the favourable values with `one_of`."
         )
     keys = set(map(label_key, unlisted))
-    for value in absent:
+    for value in suspects:
         own = label_key(value)
         if near := {key for key in keys if is_near(own, key)}:
-            raise _typo(test, cells, value, near)
+            raise _typo(test, cells, value, near, value in absent)
 
 
-def _typo(test: Test, cells: Cells, value: str, near: set[str]) -> DataError:
+def _typo(test: Test, cells: Cells, value: str, near: set[str], is_absent: bool) -> DataError:
     among = cells[test.key].map(lambda other: label_key(other) in near) == 1
     lists = {"one_of": test.condition.one_of, "none_of": test.condition.none_of, "withdrawn": test.withdrawn}
     line = next(_line(option, values) for option, values in lists.items() if values and value in values)
+    column = test.condition.column
+    found = f"{values_found(cells, test.key, among)} in {counted(cells.rows(among), 'row')}"
+    cause = (
+        f"No row of column {column!r} is {value!r}, but it holds {found}. Correct the spelling in {line}"
+        if is_absent
+        else f"Beside {value!r}, column {column!r} holds {found}, which would count as selected. Add that to {line}"
+    )
     return DataError(
-        f"No row of column {test.condition.column!r} is {value!r}, but it holds "
-        f"{values_found(cells, test.key, among)} in {counted(cells.rows(among), 'row')}. Correct the spelling in "
-        f"{line}. If those are different values, give both `one_of` and `none_of`, with every value in one of them."
+        f"{cause}. If those are different values, give both `one_of` and `none_of`, with every value in one of them."
     )
 
 

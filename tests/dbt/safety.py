@@ -52,6 +52,13 @@ MORE = {
         [*EVEN, ("A", "withdrawn")], "unmatched_values", "funnel",
         stages=[{"column": "d", "one_of": ["yes"], "withdrawn": ["withdrawal"]}],
     ),
+    "near_a_listed_rejection": small(
+        [*EVEN, ("A", "rejected"), ("B", "rejcted")], "unmatched_values",
+        decision={"column": "d", "none_of": ["no", "rejected"]},
+    ),
+    "near_a_listed_selection": small(
+        [*EVEN, ("A", "hired"), ("B", "fired")], "", decision={"column": "d", "one_of": ["yes", "hired"]}
+    ),
     "near_but_listed_out_of_scope": small(
         [*labelled("x"), ("A", "hired", "y"), ("A", "hire", "x")], "", types=THREE,
         decision={"column": "d", "one_of": ["yes", "hired"]}, data={"where": {"column": "e", "one_of": ["x"]}},

@@ -147,7 +147,7 @@ def test_listed_values_have_pythons_keys(built):
 
 def test_near_spellings_are_pythons(built):
     expected = {
-        (f"column 'c' is {word!r}", other)
+        (f"column 'c' names {word!r}", other)
         for listed, others in (LISTED, reversed(LISTED))
         for word in listed
         for other in TYPOS + others

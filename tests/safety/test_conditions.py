@@ -73,6 +73,20 @@ def test_a_listed_value_that_occurs_only_out_of_scope_is_no_typo():
     assert judge(frame, decision=decision, data={"where": {"column": "site", "one_of": "x"}}).status == "pass"
 
 
+def test_a_rejection_that_is_mistyped_in_some_rows_is_no_selection():
+    frame = table(
+        "g d",
+        ("A", "up", 200),
+        *((g, "rejected", 200) for g in "AB"),
+        ("B", "up", 100),
+        ("B", "rejcted", 100),
+    )
+    with pytest.raises(DataError, match="Beside 'rejected', column 'd' holds 'rejcted' in 100 rows"):
+        judge(frame, decision={"column": "d", "none_of": "rejected"})
+    settled = judge(frame, decision={"column": "d", "none_of": ["rejected", "rejcted"]})
+    assert counts(settled) == {"A": (200, 400), "B": (100, 400)}
+
+
 def test_steps_that_look_alike_are_no_typo():
     ladder = {"column": "d", "order": ["screen", ["screened", "no_show", "no show"], "hired"]}
     assert judge(statuses("screen", "hired"), "funnel", decision=None, stages=ladder).status == "pass"

@@ -1,9 +1,13 @@
-{# A listed value that no row has, beside an unlisted one that is nearly the same: `is_near` in
-   fairness_checks/labels.py. #}
+{# A listed value beside an unlisted one that is nearly the same: `is_near` in fairness_checks/labels.py. #}
 
 {# Defines `near_spellings`, for the `conditions` that would take an unlisted value without a word. #}
 {% macro near_spellings(sql, conditions) %}
   {%- set not_a_letter = '[ -/:-@\\[-`{-~\xa1-\xbf\xd7\xf7\u0300-\u036f\u2000-\u2bff\u3000-\u3004]+' %}
+  {#- Under an outcome's lone `none_of`, a rejection that is mistyped in only some rows would select them. #}
+  {%- set selecting = [0] %}
+  {%- for condition in conditions %}
+    {%- if condition.none_of and 'keeps' not in condition %}{% do selecting.append(loop.index) %}{% endif %}
+  {%- endfor %}
   one_row as (select 1 as one),
   list_values as (
     {%- for condition in conditions %}
@@ -19,7 +23,7 @@
     select {{ loop.index }},
       case step {% for value in listed %}when {{ loop.index0 }} then {{ fairness_checks.key_of(sql, value) }} {% endfor %}end,
       case step {% for value in listed %}when {{ loop.index0 }} then
-        {{ fairness_checks.literal(sql, 'column {!r} is {!r}'.format(condition.column, value)) }} {% endfor %}end,
+        {{ fairness_checks.literal(sql, 'column {!r} names {!r}'.format(condition.column, value)) }} {% endfor %}end,
       null
     from ({{ sql.steps.format(rows='one_row', last=listed | length - 1) }}) as numbered
     {%- endfor %}
@@ -44,7 +48,7 @@
         ) = 1 as absent
       from list_values
     ) as marked
-    where absent or unlisted is not null
+    where absent or unlisted is not null or list_number in ({{ selecting | join(', ') }})
   ),
   word_pairs as {{ sql.once }} (
     select wanted.listed, seen.unlisted, wanted.letters as a, seen.letters as b,
@@ -100,7 +104,7 @@
 
 {% macro near_problems(sql) -%}
   select 'unmatched_values' as code, {{ fairness_checks.sentence(sql, [
-    'No row of ', ['listed'], ', but it holds ', ['min(unlisted)'], ', which is nearly the same. Correct the list.'
+    'The list for ', ['listed'], ', but not ', ['min(unlisted)'], ', which is in the data and nearly the same. Correct the list.'
     ~ ' If they really differ, list every value, under `one_of` or `none_of`.',
   ]) }} as message
   from near_spellings

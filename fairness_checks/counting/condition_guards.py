@@ -92,10 +92,11 @@ def _refuse_typos(test: Test, cells: Cells) -> None:
     selects_the_rest = isinstance(condition, Condition) and bool(condition.none_of) and not test.closed
     if not (suspects := test.listed if selects_the_rest else absent):
         return
-    rows, named = rows_by_spelling(cells, test.key), match_keys(test.listed) | NO_OUTCOME_SPELLINGS
+    named = match_keys(test.listed) | NO_OUTCOME_SPELLINGS
     unlisted = [value for value in cells.rows_by_value(test.key) if _key(value) not in named]
     if selects_the_rest and condition.none_of and set(condition.none_of) <= set(absent):
-        hint = did_you_mean(absent[0], set(map(spelling, unlisted)) - personal(rows))
+        hidden = personal(rows_by_spelling(cells, test.key))
+        hint = did_you_mean(absent[0], set(map(spelling, unlisted)) - hidden)
         raise DataError(
             f"No row of column {condition.column!r} is {listed(condition.none_of)}, so `none_of` would count "
             f"everyone as selected.{hint} The column holds {values_found(cells, test.key)}. Correct the list, or "

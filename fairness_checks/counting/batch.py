@@ -22,7 +22,7 @@ from fairness_checks.counting.segments import Segments, segments, split_key, spl
 from fairness_checks.counting.stages import Walk, refuse_unlisted_steps, walk
 from fairness_checks.counting.values import personal
 from fairness_checks.counting.vetting import vet_groups, vet_segments
-from fairness_checks.policy.conditions import Condition, Ladder, OutOfOrder
+from fairness_checks.policy.conditions import Ladder, OutOfOrder
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.groups import Split
 from fairness_checks.privacy import FEW_ROWS
@@ -63,7 +63,7 @@ class Batch(Scope):
         return Need(tuple(map(split_key, splits)))
 
     def decision_need(self) -> Need:
-        return self.condition_need(*self.deciding)
+        return self.condition_need(*self.definitions.deciding)
 
     def groups(self, cells: Cells, attribute: str) -> Grouping:
         """`cells` are in scope, or `unfiltered`."""
@@ -118,10 +118,6 @@ class Batch(Scope):
         stages = self.definitions.steps
         states = [self.states(cells, stage) for stage in stages]
         return walk(cells, stages, states, out_of_order or self._out_of_order)
-
-    @property
-    def deciding(self) -> Sequence[Condition]:
-        return [self.definitions.decision] if self.definitions.decision else self.definitions.steps
 
     @property
     def counted_attributes(self) -> list[str]:

@@ -90,7 +90,8 @@ def _refuse_sums(batch: Batch, of: str | Split, column: str, labels: Sequence[st
 
 def _selected_and_rows(batch: Batch, of: str | Split) -> Ints:
     """For each label of an attribute or a split, then the unknown. Where no check reads the decision, none is."""
-    conditions = batch.deciding if all(map(batch.is_counted, batch.deciding)) else ()
+    deciding = batch.definitions.deciding
+    conditions = deciding if all(map(batch.is_counted, deciding)) else ()
     need = batch.attribute_need(of) if isinstance(of, str) else batch.split_need([of])
     cells = batch.cells(need | batch.condition_need(*conditions))
     grouping = batch.groups(cells, of) if isinstance(of, str) else batch.split(cells, of)

@@ -58,8 +58,13 @@ class Definitions(Section):
         return self.stages.stages if isinstance(self.stages, Ladder) else self.stages
 
     @property
+    def deciding(self) -> tuple[Condition, ...]:
+        """What a row must meet to be selected: the decision, or else every stage."""
+        return (self.decision,) if self.decision else self.steps
+
+    @property
     def has_decision(self) -> bool:
-        return bool(self.decision or self.steps)
+        return bool(self.deciding)
 
     def parts(self, attribute: str) -> tuple[str, ...]:
         return self.groups[attribute].intersection or (attribute,)

@@ -62,8 +62,7 @@ class Check(Section):
         yield from self.outcome_columns(definitions)
 
     def outcome_columns(self, definitions: Definitions) -> Iterator[str]:
-        decision = definitions.decision
-        return (condition.column for condition in ([decision] if decision else definitions.steps))
+        return (condition.column for condition in definitions.deciding)
 
     def survey(self, batch: Batch) -> list[Need]:
         """What must be counted before `needs` can be stated, such as a score's range."""

@@ -16,7 +16,7 @@ test: export PATH := $(abspath $(BIN)):$(PATH)
 test: $(VENV)/installed-dev $(VENV)/pandas2 $(VENV)/fakesnow $(VENV)/sqlalchemy1
 	PYTHONPATH="$(abspath $(VENV)/pandas2)" $(BIN)/pytest $(PANDERA_SPARK)
 	PYTHONPATH="$(abspath $(VENV)/fakesnow)" $(BIN)/pytest $(SNOWFLAKE)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore $(PANDERA_SPARK) --ignore $(SNOWFLAKE)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --max-worker-restart 0 --ignore $(PANDERA_SPARK) --ignore $(SNOWFLAKE)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check

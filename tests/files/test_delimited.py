@@ -212,7 +212,7 @@ def test_damaged_gzip(refusal, write, damage):
     assert f"{path} is a truncated or damaged gzip file" in refusal(path)
 
 
-@pytest.mark.parametrize("content", ["", "\ufeff", "\n \n", gzip.compress(b"")])
+@pytest.mark.parametrize("content", ["", "\ufeff", "\n \n", gzip.compress(b"", mtime=0)])
 def test_an_empty_file(refusal, write, content):
     assert "data.csv is empty" in refusal(write(content))
 

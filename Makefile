@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PANDERA_SPARK := tests/adapters/test_pandera_spark.py
-SNOWFLAKE := tests/pipelines/test_snowflake.py
+SNOWFLAKE := tests/sources/databases/test_snowflake.py
 
 .PHONY: demo test lint benchmark
 

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 import fairness_checks
 from benchmarks.data import dataset
 from benchmarks.timing import BIN, POLICY, Timing, call, gate, heading, process, row, times
-from fairness_checks.dbt_export import tests_yaml
+from fairness_checks.exports.dbt import tests_yaml
 
 TABLE = "benchmark_rows"
 _TYPES = {"string": "text", "double": "float8", "int32": "int", "int64": "bigint", "uint64": "bigint"}

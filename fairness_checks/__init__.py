@@ -8,22 +8,23 @@ from typing import TYPE_CHECKING, Any
 from fairness_checks.errors import (
     DataError,
     FairnessError,
-    GateFailedError,
     PolicyError,
     ReportError,
     SourceUnavailableError,
 )
+from fairness_checks.result import GateFailedError, Result
 from fairness_checks.version import __version__
 
 if TYPE_CHECKING:
-    from fairness_checks.policy_file import Policy, load_policy
+    from fairness_checks.gate.policy import Policy, load_policy
+    from fairness_checks.gate.runner import validate
     from fairness_checks.reports.site import write_run
-    from fairness_checks.result import Result
-    from fairness_checks.runner import validate
+    from fairness_checks.sources.dbt_model import DbtModel
     from fairness_checks.stored import load_result
 
 __all__ = [
     "DataError",
+    "DbtModel",
     "FairnessError",
     "GateFailedError",
     "Policy",
@@ -40,12 +41,12 @@ __all__ = [
 
 # Loaded on first use, so that the command line can turn even a broken install into exit code 2.
 _HOMES = {
-    "Policy": "policy_file",
-    "load_policy": "policy_file",
-    "write_run": "reports.site",
+    "DbtModel": "sources.dbt_model",
+    "Policy": "gate.policy",
+    "load_policy": "gate.policy",
     "load_result": "stored",
-    "Result": "result",
-    "validate": "runner",
+    "validate": "gate.runner",
+    "write_run": "reports.site",
 }
 
 
@@ -53,3 +54,13 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def _notebook_view(result: Result) -> str:
+    from fairness_checks.reports.page import notebook_view
+
+    return notebook_view(result)
+
+
+# Notebooks look for this method. It is attached here because results lie below the reports that draw them.
+Result._repr_html_ = _notebook_view  # type: ignore[attr-defined]

@@ -13,13 +13,12 @@ from airflow.sdk.bases.skipmixin import SkipMixin
 from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundException
 from airflow.sdk.execution_time.xcom import XCom
 
-import fairness_checks
 from fairness_checks.errors import FairnessError, PolicyError, SourceUnavailableError
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from fairness_checks.policy_file import Policy
+    from fairness_checks.gate.policy import Policy
     from fairness_checks.result import Result
 
 SUMMARY_KEY = "fairness_summary"
@@ -86,6 +85,7 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
 
     def execute(self, context: Context) -> dict[str, Any]:
         from fairness_checks.notify import notify
+        from fairness_checks.reports.site import write_run
         from fairness_checks.stored import local_path
         from fairness_checks.wording import inert
 
@@ -106,7 +106,7 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
         self.log.info("%s", verdict)
         summary, link = _summary(result), None
         try:
-            link = self._link(fairness_checks.write_run(result, out), out)
+            link = self._link(write_run(result, out), out)
             task.xcom_push(key=REPORT_KEY, value=link)
         except FairnessError as error:
             raise AirflowFailException(f"{inert(str(error))} The verdict was: {verdict}") from None
@@ -127,6 +127,8 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
         return summary
 
     def _load_policy(self) -> Policy:
+        from fairness_checks.gate.policy import load_policy
+
         for name in self._given:
             value = getattr(self, name)
             if value is None or (isinstance(value, str) and value.strip() in ("", "None")):
@@ -136,7 +138,7 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
                 )
         folder = Path(self.dag.fileloc).parent
         given = self.policy
-        policy = fairness_checks.load_policy(folder / given if isinstance(given, str) else given, folder)
+        policy = load_policy(folder / given if isinstance(given, str) else given, folder)
         table = self.data if self.conn_id else None
         if table or self.query:
             source = policy.data.model_copy(update={"table": table, "query": self.query})
@@ -144,9 +146,11 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
         return policy
 
     def _validate(self, policy: Policy, out: Path, batch_id: str) -> Result:
+        from fairness_checks.gate.runner import validate
+
         data = self._database(self.conn_id) if self.conn_id else self.data
         try:
-            return fairness_checks.validate(data, policy, strict=self.strict, history=out, batch_id=batch_id)
+            return validate(data, policy, strict=self.strict, history=out, batch_id=batch_id)
         finally:
             if self.conn_id:
                 data.dispose()

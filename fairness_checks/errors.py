@@ -3,10 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from fairness_checks.result import Result
 
 
 class FairnessError(Exception):
@@ -27,17 +23,6 @@ class SourceUnavailableError(FairnessError):
 
 class ReportError(FairnessError):
     """A report could not be written, or a stored result could not be read."""
-
-
-class GateFailedError(Exception):
-    """A verdict was reached, and it blocks the batch."""
-
-    def __init__(self, result: Result) -> None:
-        super().__init__(result)
-        self.result = result
-
-    def __str__(self) -> str:
-        return self.result.explain()
 
 
 def did_you_mean(name: str, candidates: Iterable[str]) -> str:

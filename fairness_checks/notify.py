@@ -14,7 +14,7 @@ from fairness_checks.errors import PolicyError
 from fairness_checks.secrets import expand
 
 if TYPE_CHECKING:
-    from fairness_checks.policy_file import Policy
+    from fairness_checks.gate.policy import Policy
     from fairness_checks.result import Result
 
 _MOST_CHARACTERS = 3_000

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from typing import Any, Literal
 
-import pydantic_core
-
-from fairness_checks.errors import GateFailedError
-from fairness_checks.wording import inert, table_title
+from fairness_checks.wording import counted, inert, table_title
 
 SCHEMA_VERSION = 1
 
@@ -21,11 +21,88 @@ SEVERITY: dict[Status, int] = {"pass": 0, "warn": 1, "fail": 2}
 GroupRow = dict[str, Any]
 
 
+class Code(StrEnum):
+    """What a finding is about. Each is equal to its name in lower case, which is how it is stored.
+
+    >>> Code.BELOW_THRESHOLD == "below_threshold"
+    True
+    """
+
+    # A pair of groups
+    BELOW_THRESHOLD = auto()  # A ratio is below `min_ratio`, beyond chance.
+    ABOVE_MAX_DIFFERENCE = auto()  # Two error rates are more than `max_difference` apart, beyond chance.
+    NOT_SHOWN_ABOVE = auto()  # Under `interval_above`, a ratio is not shown to be above `min_ratio`.
+    RATIO_DROPPED = auto()  # A ratio has fallen by more than `max_drop` since the baseline.
+    GAP = auto()  # Two means, or two rates at the same score, are too far apart.
+    INCONCLUSIVE = auto()  # Past the limit, but it could be chance.
+    ON_THE_LINE = auto()  # Exactly on the limit.
+    SIGNIFICANT_GAP = auto()  # A real gap, but within the limit.
+    ABOVE_REFERENCE = auto()  # The named reference is the group that is behind.
+    NEARBY_CUTOFF_FAILS = auto()  # A cutoff near the policy's own would fail.
+    UNEVEN_LOSS = auto()  # A group lost more rows than the others, and would fail were they rejections.
+    EXTREME_VALUE = auto()  # A gap shows only without values that are far from all the others.
+
+    # Too little to judge
+    NO_EVIDENCE = auto()  # There is nothing to compare.
+    ALL_SELECTED = auto()  # Everyone in one stage or segment was selected.
+    REFERENCE_UNSELECTED = auto()  # Nobody in the reference group was selected.
+    TOO_FEW_ROWS = auto()  # No table has two large groups.
+    NOT_COMPARED = auto()  # One group has no rows that can be compared.
+    FEW_LABELS = auto()  # Most of a group's decisions have no true outcome.
+    TOO_SMALL = auto()  # Groups were left out for their size.
+
+    # Group counts
+    BELOW_MIN_COUNT = auto()  # A group has fewer than `min_count` rows.
+    TOO_FEW_GROUPS = auto()  # There are fewer than `min_groups` groups.
+    EXEMPT = auto()  # A small group is under `exempt_below_share`.
+    UNDERREPRESENTED = auto()  # A group is scarcer than in the population.
+    UNDECLARED = auto()  # The population gives no share for some groups.
+
+    # The unknown bucket
+    ABSENT = auto()  # No row is unknown.
+    TOO_LARGE = auto()  # Too many rows are unknown.
+    SKEWED = auto()  # Unknown rows were treated differently, and could hide a low ratio.
+
+    # Strata
+    POOLED_DISAGREES = auto()  # The pooled ratio and the one within strata give different verdicts.
+    UNEXPLAINED_GAP = auto()  # The pooled ratio fails, and the strata are too thin to overturn it.
+    STRATA_DISAGREE = auto()  # The ratio differs between strata.
+    ONE_GROUP_STRATA = auto()  # Many rows are in a stratum with no other group.
+    BLANK_STRATA = auto()  # Many rows are blank in a `within` column.
+
+    # Since a baseline
+    GROUP_MISSING = auto()  # A group of the baseline has no rows now.
+    MIX_CHANGED = auto()  # A group's share of the rows has moved.
+    UNKNOWN_SHARE_CHANGED = auto()  # The share of unknown rows has moved.
+
+    # Features
+    PROXY = auto()  # A feature reveals the group.
+    UNLIKE_SCORES_WITHIN = auto()  # Similar people in one group get different scores.
+    UNLIKE_SCORES_ACROSS = auto()  # Similar people in different groups get different scores.
+
+
 def worst(statuses: Iterable[Status]) -> Status:
     return max(statuses, key=SEVERITY.__getitem__, default="pass")
 
 
+def count_statuses(statuses: Iterable[Status]) -> str:
+    """How many checks ended each way, the worst first.
+
+    >>> count_statuses(["pass", "fail", "pass"])
+    '1 check failed, 2 passed.'
+    """
+    counts = Counter(statuses)
+    verbs = {"fail": "failed", "warn": "warned", "pass": "passed"}
+    first, *others = [status for status in reversed(SEVERITY) if counts[status]]
+    parts = [f"{counted(counts[first], 'check')} {verbs[first]}"]
+    parts += [f"{counts[status]} {verbs[status]}" for status in others]
+    return ", ".join(parts) + "."
+
+
 def json_bytes(value: object, indent: int | None = None) -> bytes:
+    # Not at the top: the package imports this module, and a broken install must still exit with 2.
+    import pydantic_core
+
     return pydantic_core.to_json(value, indent=indent, inf_nan_mode="null")
 
 
@@ -69,6 +146,10 @@ class Table:
     @property
     def title(self) -> str:
         return table_title(self.attribute, self.stage, self.segment, self.metric)
+
+    def sentence(self, finding: Finding) -> str:
+        """One of this table's findings, for a place that already shows the table's title."""
+        return finding.message.removeprefix(f"{self.title}: ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -238,13 +319,19 @@ class Result:
         return json_bytes(self, indent).decode()
 
     def to_dict(self) -> dict[str, Any]:
-        document: dict[str, Any] = pydantic_core.from_json(json_bytes(self))
+        document: dict[str, Any] = json.loads(json_bytes(self))
         return document
 
     def __repr__(self) -> str:
         return f"<Result {self.status}: {self.message}>"
 
-    def _repr_html_(self) -> str:
-        from fairness_checks.reports.page import notebook_view
 
-        return notebook_view(self)
+class GateFailedError(Exception):
+    """A verdict was reached, and it blocks the batch."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return self.result.explain()

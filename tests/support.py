@@ -12,7 +12,7 @@ import pytest
 import sqlalchemy as sa
 
 import fairness_checks
-from fairness_checks.counting.engines.sql import SqlEngine
+from fairness_checks.engines.sql import SqlEngine
 
 ROOT = Path(__file__).parent.parent
 FILES = ["csv", "tsv", "csv.gz", "parquet", "jsonl", "glob", "folder"]

@@ -10,7 +10,7 @@ from great_expectations.expectations.expectation import MetaExpectation
 
 from fairness_checks.adapters.arguments import argument_defaults, one_check_policy, plain, refuse_unknown
 from fairness_checks.checks import check_class
-from fairness_checks.policy_file import Policy
+from fairness_checks.gate.policy import Policy
 
 # Great Expectations has fields of these names already.
 _FIELD_NAMES = {"id": "id_column", "severity": "check_severity"}

@@ -15,10 +15,10 @@ from great_expectations.expectations.metrics.metric_provider import metric_value
 from great_expectations.expectations.metrics.table_metric_provider import TableMetricProvider
 
 from fairness_checks.adapters.rows import Run, SharedRows
-from fairness_checks.counting.sources import require_sqlalchemy
 from fairness_checks.errors import PolicyError
-from fairness_checks.policy_file import Policy
+from fairness_checks.gate.policy import Policy
 from fairness_checks.result import Result
+from fairness_checks.sources.opening import require_sqlalchemy
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -53,14 +53,14 @@ class Domain:
         require_sqlalchemy("a SQL batch")
         from sqlalchemy import FromClause
 
-        from fairness_checks.counting.engines.sql import SqlEngine
+        from fairness_checks.engines.sql import SqlEngine
 
         rows = self._records if isinstance(self._records, FromClause) else self._records.subquery()
         return SharedRows(SqlEngine(self._connect, rows, _SOURCE))
 
     @contextmanager
     def _connect(self) -> Iterator[Connection]:
-        from fairness_checks.counting.databases.failures import explained
+        from fairness_checks.sources.databases.errors import explained
 
         assert isinstance(self._engine, SqlAlchemyExecutionEngine)
         with explained(_SOURCE, self._engine.engine.url), self._engine.get_connection() as connection:

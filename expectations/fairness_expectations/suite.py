@@ -8,8 +8,8 @@ from great_expectations import ExpectationSuite
 
 from fairness_checks.adapters.arguments import policy_content, split_policy
 from fairness_checks.errors import PolicyError
-from fairness_checks.policy_file import PolicyLike, load_policy
-from fairness_checks.runner import History
+from fairness_checks.gate.policy import PolicyLike, load_policy
+from fairness_checks.gate.runner import History
 from fairness_expectations.base import FairnessExpectation
 
 

@@ -12,9 +12,9 @@ from pydantic import BaseModel
 
 from fairness_checks.checks import check_class
 from fairness_checks.errors import PolicyError, did_you_mean
+from fairness_checks.gate.policy import Policy, load_policy
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.source import Location, Source
-from fairness_checks.policy_file import Policy, load_policy
 
 # The framework supplies the rows, so the keys that say where they are have no use here.
 _DATA_KEYS = tuple(key for key in Source.model_fields if key not in (*Location.model_fields, "url"))

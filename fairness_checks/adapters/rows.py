@@ -8,9 +8,9 @@ from typing import TypedDict, Unpack
 
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.errors import FairnessError
-from fairness_checks.policy_file import Policy
+from fairness_checks.gate.policy import Policy
+from fairness_checks.gate.runner import History, judge, open_data
 from fairness_checks.result import Result
-from fairness_checks.runner import History, judge, open_data
 
 
 class Run(TypedDict, total=False):

@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from fairness_checks.errors import PolicyError
+from fairness_checks.gate.policy import Policy
 from fairness_checks.policy.base import MisplacedError
 from fairness_checks.policy.conditions import COMPARISONS, Condition
 from fairness_checks.policy.problems import problems
-from fairness_checks.policy_file import Policy
 
 _OWN_TEST = re.compile(r"(.+?):(?:(\w+)=(.+)|([-+]?[0-9.]+%?|median))")
 

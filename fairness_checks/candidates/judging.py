@@ -14,17 +14,17 @@ from fairness_checks.candidates.contenders import contenders
 from fairness_checks.candidates.paired import Lines, Pair, difference_interval, improvement_p, mcnemar_p
 from fairness_checks.candidates.standing import Candidate, Comparison
 from fairness_checks.checks.disparate_impact import DisparateImpact
-from fairness_checks.checks.shared.references import LARGE_GROUP
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Cells, Mask, add_up
-from fairness_checks.counting.grouping import UNKNOWN
-from fairness_checks.counting.outcomes import YES, judged, settle_missing
+from fairness_checks.counting.conditions import YES, judged, settle_missing
+from fairness_checks.counting.groups import UNKNOWN
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.errors import DataError
+from fairness_checks.gate.policy import Policy, PolicyLike, load_policy
+from fairness_checks.gate.runner import judge, open_data
+from fairness_checks.judging.references import LARGE_GROUP
 from fairness_checks.policy.groups import Split
-from fairness_checks.policy_file import Policy, PolicyLike, load_policy
 from fairness_checks.result import SEVERITY, Result
-from fairness_checks.runner import judge, open_data
 from fairness_checks.wording import counted, table_title
 
 ALPHA, MAX_LOSS = 0.05, 0.05

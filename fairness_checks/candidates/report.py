@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from fairness_checks.candidates.standing import Candidate, Comparison
-from fairness_checks.checks.shared.lines import RATE
 from fairness_checks.exports.prose import bullets, document
+from fairness_checks.judging.lines import RATE
 from fairness_checks.reports.cells import NO_VALUE, cell_text
 from fairness_checks.reports.digest import printable
 from fairness_checks.reports.markdown import escape, markdown_table

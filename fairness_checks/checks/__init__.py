@@ -1,20 +1,39 @@
-"""One module per check, named after its type. Adding a module adds the check everywhere."""
+"""The checks: one module for each, beside the helpers that only checks use."""
 
 from __future__ import annotations
 
-from functools import cache
-from importlib import import_module
-from pathlib import Path
+from pkgutil import resolve_name
 
-from fairness_checks.checks.shared.check import Check
+from fairness_checks.judging.check import Check
+
+# Each type, as a policy names it, and its class. A module is imported only when a policy uses it.
+CHECKS = {
+    "calibration": "calibration:Calibration",
+    "disparate_impact": "disparate_impact:DisparateImpact",
+    "drift": "drift:Drift",
+    "equalized_odds": "equalized_odds:EqualizedOdds",
+    "funnel": "funnel:Funnel",
+    "individual_fairness": "individual_fairness:IndividualFairness",
+    "input_accountability": "input_accountability:InputAccountability",
+    "min_group_count": "min_group_count:MinGroupCount",
+    "predictive_parity": "predictive_parity:PredictiveParity",
+    "proxies": "proxies:Proxies",
+    "representation": "representation:Representation",
+    "score_gap": "score_gap:ScoreGap",
+    "threshold_sweep": "threshold_sweep:ThresholdSweep",
+    "unknown_bucket": "unknown_bucket:UnknownBucket",
+}
 
 
-@cache
 def check_types() -> tuple[str, ...]:
-    return tuple(sorted(module.stem for module in Path(__file__).parent.glob("[a-z]*.py")))
+    return tuple(CHECKS)
 
 
 def check_class(kind: str) -> type[Check]:
-    """`disparate_impact` is the class `DisparateImpact`, imported on first use."""
-    found: type[Check] = getattr(import_module(f"{__name__}.{kind}"), kind.title().replace("_", ""))
+    """The class of a type of check.
+
+    >>> check_class("disparate_impact").__name__
+    'DisparateImpact'
+    """
+    found: type[Check] = resolve_name(f"{__name__}.{CHECKS[kind]}")
     return found

@@ -9,19 +9,19 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from fairness_checks.checks.shared.check import Judgement
-from fairness_checks.checks.shared.comparison import INTERVAL, P_VALUE
-from fairness_checks.checks.shared.gaps import Estimate, Evidence, Gaps
-from fairness_checks.checks.shared.layout import Layout, groups_need
-from fairness_checks.checks.shared.lines import GROUP, TOTAL, divide
-from fairness_checks.checks.shared.scored import ScoreCheck, SteppedScore
-from fairness_checks.counting.amounts import amount_need
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Floats, Ints
-from fairness_checks.counting.grouping import bin_labels
+from fairness_checks.counting.conditions import EXCLUDED, YES, settle_missing
+from fairness_checks.counting.groups import bin_labels
 from fairness_checks.counting.keys import Need, Sum
-from fairness_checks.counting.outcomes import EXCLUDED, YES, settle_missing
-from fairness_checks.counting.scale import Scale
+from fairness_checks.counting.numeric.ranges import amount_need
+from fairness_checks.counting.numeric.scale import Scale
+from fairness_checks.judging.check import Judgement
+from fairness_checks.judging.comparison import INTERVAL, P_VALUE
+from fairness_checks.judging.gaps import Estimate, Evidence, Gaps
+from fairness_checks.judging.layout import Layout, groups_need
+from fairness_checks.judging.lines import GROUP, TOTAL, divide
+from fairness_checks.judging.scored import ScoreCheck, SteppedScore
 from fairness_checks.policy.base import Alpha, MisplacedError, Share
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.result import Chart, Column, Curve

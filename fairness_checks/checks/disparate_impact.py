@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from fairness_checks.checks.shared.check import Judgement
-from fairness_checks.checks.shared.ratio_check import RatioCheck
-from fairness_checks.checks.shared.tally import decisions
+from fairness_checks.checks.ratio_check import RatioCheck
 from fairness_checks.counting.batch import Batch
+from fairness_checks.judging.check import Judgement
+from fairness_checks.judging.tally import decisions
 
 
 class DisparateImpact(RatioCheck):

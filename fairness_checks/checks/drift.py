@@ -10,15 +10,20 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, field_validator
 
-from fairness_checks.checks.shared.attrition import uneven_losses
-from fairness_checks.checks.shared.baseline import Baseline
-from fairness_checks.checks.shared.check import Judgement
-from fairness_checks.checks.shared.comparison import RATIO, Comparison
-from fairness_checks.checks.shared.drift_rule import DriftRule
-from fairness_checks.checks.shared.earlier import Count, tally_counts
-from fairness_checks.checks.shared.lines import GROUP, RATE, SELECTED, SHARE, TOTAL, Figures
-from fairness_checks.checks.shared.pairwise_check import PairwiseCheck
-from fairness_checks.checks.shared.tally import (
+from fairness_checks.checks.drift_rule import DriftRule
+from fairness_checks.checks.then_and_now import ThenAndNow
+from fairness_checks.counting.batch import Batch
+from fairness_checks.counting.cells import Floats
+from fairness_checks.counting.keys import Need
+from fairness_checks.errors import ReportError
+from fairness_checks.history.baseline import Baseline
+from fairness_checks.history.earlier import Count, tally_counts
+from fairness_checks.judging.attrition import uneven_losses
+from fairness_checks.judging.check import Judgement
+from fairness_checks.judging.comparison import RATIO, Comparison
+from fairness_checks.judging.lines import GROUP, RATE, SELECTED, SHARE, TOTAL, Figures
+from fairness_checks.judging.pairwise_check import PairwiseCheck
+from fairness_checks.judging.tally import (
     Outcome,
     Tally,
     decisions,
@@ -26,11 +31,6 @@ from fairness_checks.checks.shared.tally import (
     tally_outcomes,
     with_findings,
 )
-from fairness_checks.checks.shared.then_and_now import ThenAndNow
-from fairness_checks.counting.batch import Batch
-from fairness_checks.counting.cells import Floats
-from fairness_checks.counting.keys import Need
-from fairness_checks.errors import ReportError
 from fairness_checks.labels import label_key
 from fairness_checks.policy.base import Many, Name, Share
 from fairness_checks.policy.definitions import Definitions

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fairness_checks.checks.shared.attrition import UNEVEN_LOSS
-from fairness_checks.checks.shared.check import Judgement
-from fairness_checks.checks.shared.ratio_check import RatioCheck
-from fairness_checks.checks.shared.references import OVERALL
-from fairness_checks.checks.shared.tally import Head, Outcome
+from fairness_checks.checks.ratio_check import RatioCheck
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.keys import Need
+from fairness_checks.judging.attrition import UNEVEN_LOSS
+from fairness_checks.judging.check import Judgement
+from fairness_checks.judging.references import OVERALL
+from fairness_checks.judging.tally import Head, Outcome
 from fairness_checks.policy.base import MisplacedError
 from fairness_checks.policy.conditions import OutOfOrder
 from fairness_checks.policy.definitions import Definitions

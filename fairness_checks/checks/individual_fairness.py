@@ -8,24 +8,24 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from fairness_checks.checks.shared.check import Judgement
-from fairness_checks.checks.shared.gaps import large_buckets
-from fairness_checks.checks.shared.layout import Layout, groups_need
-from fairness_checks.checks.shared.lines import GROUP, TOTAL, divide, plain
-from fairness_checks.checks.shared.scored import ScoreCheck
-from fairness_checks.checks.shared.tally import Tally
-from fairness_checks.counting.amounts import has_value
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Cells, Floats, Ints
+from fairness_checks.counting.conditions import EXCLUDED
 from fairness_checks.counting.keys import Need
-from fairness_checks.counting.lottery import NOT_DRAWN, Sample, columns_need, draw
-from fairness_checks.counting.outcomes import EXCLUDED
+from fairness_checks.counting.numeric.ranges import has_value
+from fairness_checks.counting.numeric.sample import NOT_DRAWN, Sample, columns_need, draw
+from fairness_checks.judging.check import Judgement
+from fairness_checks.judging.gaps import large_buckets
+from fairness_checks.judging.layout import Layout, groups_need
+from fairness_checks.judging.lines import GROUP, TOTAL, divide, plain
+from fairness_checks.judging.scored import ScoreCheck
+from fairness_checks.judging.tally import Tally
 from fairness_checks.policy.base import Alpha, MisplacedError, Name, Number, Ratio
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.features import Features
 from fairness_checks.result import Chart, Column, Finding
+from fairness_checks.stats.arrays import sum_by
 from fairness_checks.stats.neighbours import Points, broken_share
-from fairness_checks.stats.sums import sum_by
 from fairness_checks.stats.tails import binomial_at_most
 from fairness_checks.wording import counted, p_clause
 

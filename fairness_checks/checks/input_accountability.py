@@ -15,18 +15,18 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from fairness_checks.checks.shared.check import Check, Judgement
-from fairness_checks.checks.shared.comparison import INTERVAL, P_VALUE
-from fairness_checks.checks.shared.gaps import Estimate, Gaps
-from fairness_checks.checks.shared.layout import Layout
-from fairness_checks.checks.shared.lines import GROUP, TOTAL, plain
-from fairness_checks.checks.shared.moments import Moments, Summation
-from fairness_checks.checks.shared.outliers import with_hidden_gaps
-from fairness_checks.counting.amounts import has_value
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Floats, Ints
+from fairness_checks.counting.conditions import EXCLUDED, YES
 from fairness_checks.counting.keys import Need
-from fairness_checks.counting.outcomes import EXCLUDED, YES
+from fairness_checks.counting.numeric.ranges import has_value
+from fairness_checks.judging.check import Check, Judgement
+from fairness_checks.judging.comparison import INTERVAL, P_VALUE
+from fairness_checks.judging.gaps import Estimate, Gaps
+from fairness_checks.judging.layout import Layout
+from fairness_checks.judging.lines import GROUP, TOTAL, plain
+from fairness_checks.judging.moments import Moments, Summation
+from fairness_checks.judging.outliers import with_hidden_gaps
 from fairness_checks.policy.base import Alpha, MisplacedError, Name, Number
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.features import Features

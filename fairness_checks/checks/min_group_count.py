@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from fairness_checks.checks.shared.check import Check, Judgement
-from fairness_checks.checks.shared.lines import GROUP, SHARE, TOTAL, divide, lines
-from fairness_checks.checks.shared.tally import Head, tally_decisions
 from fairness_checks.counting.batch import Batch
 from fairness_checks.errors import did_you_mean
+from fairness_checks.judging.check import Check, Judgement
+from fairness_checks.judging.lines import GROUP, SHARE, TOTAL, divide, lines
+from fairness_checks.judging.tally import Head, tally_decisions
 from fairness_checks.labels import label_key
 from fairness_checks.policy.base import Many, MisplacedError, Name, Share
 from fairness_checks.policy.definitions import Definitions

@@ -9,24 +9,24 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from fairness_checks.checks.shared.check import Check, Judgement
-from fairness_checks.checks.shared.comparison import P_VALUE
-from fairness_checks.checks.shared.gaps import large_buckets
-from fairness_checks.checks.shared.layout import Layout, groups_need
-from fairness_checks.checks.shared.tally import Head, Tally
-from fairness_checks.counting.amounts import extremes
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Mask
+from fairness_checks.counting.conditions import YES
 from fairness_checks.counting.keys import Need
-from fairness_checks.counting.levels import MISSING, count_levels
-from fairness_checks.counting.outcomes import YES
+from fairness_checks.counting.numeric.levels import MISSING, count_levels
+from fairness_checks.counting.numeric.ranges import extremes
 from fairness_checks.errors import did_you_mean
+from fairness_checks.judging.check import Check, Judgement
+from fairness_checks.judging.comparison import P_VALUE
+from fairness_checks.judging.gaps import large_buckets
+from fairness_checks.judging.layout import Layout, groups_need
+from fairness_checks.judging.tally import Head, Tally
 from fairness_checks.policy.base import Alpha, Many, MisplacedError, Name, Share
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.features import Features
 from fairness_checks.result import Chart, Column, Finding, GroupRow
+from fairness_checks.stats.arrays import sum_by
 from fairness_checks.stats.association import associations
-from fairness_checks.stats.sums import sum_by
 from fairness_checks.wording import counted, listed, p_clause
 
 COLUMNS = (

@@ -8,16 +8,16 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from fairness_checks.checks.shared.check import Check, Judgement
-from fairness_checks.checks.shared.comparison import INTERVAL, P_VALUE, RATIO
-from fairness_checks.checks.shared.gaps import large_buckets
-from fairness_checks.checks.shared.lines import GROUP, TOTAL, Figures, divide, lines, lowest, plain
-from fairness_checks.checks.shared.tally import Head, Tally, tally
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Floats
+from fairness_checks.counting.conditions import YES
 from fairness_checks.counting.keys import Need
-from fairness_checks.counting.outcomes import YES
 from fairness_checks.errors import did_you_mean
+from fairness_checks.judging.check import Check, Judgement
+from fairness_checks.judging.comparison import INTERVAL, P_VALUE, RATIO
+from fairness_checks.judging.gaps import large_buckets
+from fairness_checks.judging.lines import GROUP, TOTAL, Figures, divide, lines, lowest, plain
+from fairness_checks.judging.tally import Head, Tally, tally
 from fairness_checks.labels import label_key, match_key
 from fairness_checks.policy.base import Alpha, MisplacedError, Name, Ratio
 from fairness_checks.policy.definitions import Definitions

@@ -7,17 +7,17 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from fairness_checks.checks.shared.check import Judgement
-from fairness_checks.checks.shared.comparison import INTERVAL, P_VALUE
-from fairness_checks.checks.shared.gaps import Estimate, Gaps
-from fairness_checks.checks.shared.layout import Layout
-from fairness_checks.checks.shared.lines import GROUP, TOTAL, divide
-from fairness_checks.checks.shared.moments import Moments, Summation
-from fairness_checks.checks.shared.outliers import with_hidden_gaps
-from fairness_checks.checks.shared.scored import ScoreCheck
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Ints
 from fairness_checks.counting.keys import Need
+from fairness_checks.judging.check import Judgement
+from fairness_checks.judging.comparison import INTERVAL, P_VALUE
+from fairness_checks.judging.gaps import Estimate, Gaps
+from fairness_checks.judging.layout import Layout
+from fairness_checks.judging.lines import GROUP, TOTAL, divide
+from fairness_checks.judging.moments import Moments, Summation
+from fairness_checks.judging.outliers import with_hidden_gaps
+from fairness_checks.judging.scored import ScoreCheck
 from fairness_checks.policy.base import Alpha, Number
 from fairness_checks.result import Chart, Column, Table
 from fairness_checks.stats.means import cautious_test

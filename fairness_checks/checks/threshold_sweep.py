@@ -7,21 +7,21 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from fairness_checks.checks.cutoffs import Sweep, sweep
 from fairness_checks.checks.disparate_impact import DisparateImpact
-from fairness_checks.checks.shared.check import Judgement
-from fairness_checks.checks.shared.comparison import COLUMNS, Comparison
-from fairness_checks.checks.shared.cutoffs import Sweep, sweep
-from fairness_checks.checks.shared.layout import groups_need
-from fairness_checks.checks.shared.lines import divide, lowest, plain
-from fairness_checks.checks.shared.pairs import Pairs
-from fairness_checks.checks.shared.pairwise_check import PairwiseCheck
-from fairness_checks.checks.shared.rule import Evidence
-from fairness_checks.checks.shared.scored import SteppedScore
-from fairness_checks.checks.shared.tally import Head, TableKey, table_key, with_findings
-from fairness_checks.counting.amounts import amount_need
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Floats, Mask
 from fairness_checks.counting.keys import Need
+from fairness_checks.counting.numeric.ranges import amount_need
+from fairness_checks.judging.check import Judgement
+from fairness_checks.judging.comparison import COLUMNS, Comparison
+from fairness_checks.judging.layout import groups_need
+from fairness_checks.judging.lines import divide, lowest, plain
+from fairness_checks.judging.pairs import Pairs
+from fairness_checks.judging.pairwise_check import PairwiseCheck
+from fairness_checks.judging.rule import Evidence
+from fairness_checks.judging.scored import SteppedScore
+from fairness_checks.judging.tally import Head, TableKey, table_key, with_findings
 from fairness_checks.labels import spelling
 from fairness_checks.policy.base import MisplacedError, Ratio, Share
 from fairness_checks.policy.definitions import Definitions

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairness_checks.checks.shared.bucket import ALPHA, MAX_SHARE, MIN_RATIO, Buckets
-from fairness_checks.checks.shared.check import Check, Judgement
-from fairness_checks.checks.shared.lines import (
+from fairness_checks.counting.batch import Batch
+from fairness_checks.judging.bucket import ALPHA, MAX_SHARE, MIN_RATIO, Buckets
+from fairness_checks.judging.check import Check, Judgement
+from fairness_checks.judging.lines import (
     GROUP,
     RATE,
     SELECTED,
@@ -21,9 +22,8 @@ from fairness_checks.checks.shared.lines import (
     plain,
     selection_figures,
 )
-from fairness_checks.checks.shared.references import NO_LINE
-from fairness_checks.checks.shared.tally import tally_decisions
-from fairness_checks.counting.batch import Batch
+from fairness_checks.judging.references import NO_LINE
+from fairness_checks.judging.tally import tally_decisions
 from fairness_checks.policy.base import Alpha, Ratio, Share
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.result import Chart, Column, Finding, Status

@@ -65,8 +65,8 @@ for _kind, _maker in _FROM_A_RESULT.items():
 @_out
 def dbt(policy_path: Path, model: str, out: Path | None) -> None:
     """A policy's checks, as dbt tests."""
-    from fairness_checks.dbt_export import tests_yaml
-    from fairness_checks.policy_file import load_policy
+    from fairness_checks.exports.dbt import tests_yaml
+    from fairness_checks.gate.policy import load_policy
 
     _deliver(tests_yaml(load_policy(policy_path), model), out, [policy_path])
 
@@ -79,7 +79,7 @@ def reweighing(policy_path: Path, data: str | None, out: Path | None) -> None:
     """Training weights by group and the policy's label, as CSV."""
     from fairness_checks.exports.reweighing import Factor, reweighing_factors
     from fairness_checks.exports.spreadsheets import csv_text
-    from fairness_checks.policy_file import load_policy
+    from fairness_checks.gate.policy import load_policy
     from fairness_checks.secrets import expand
 
     policy = load_policy(policy_path)

@@ -7,7 +7,7 @@ import datetime as dt
 import click
 
 from fairness_checks.cli._printing import show
-from fairness_checks.policy_file import load_policy
+from fairness_checks.gate.policy import load_policy
 from fairness_checks.wording import counted, listed
 
 

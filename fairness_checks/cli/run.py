@@ -12,12 +12,12 @@ import click
 from fairness_checks.cli import BLOCKED, DEFAULT_OUT, NO_VERDICT
 from fairness_checks.cli._printing import redraw, show, tell
 from fairness_checks.errors import ReportError
+from fairness_checks.gate.policy import load_policy
+from fairness_checks.gate.runner import validate
 from fairness_checks.notify import notify
-from fairness_checks.policy_file import load_policy
 from fairness_checks.reports.markdown import summary_markdown
 from fairness_checks.reports.terminal import terminal_text
 from fairness_checks.result import Result
-from fairness_checks.runner import validate
 from fairness_checks.stored import local_path
 
 _FORMATS: dict[str, Callable[[Result], str]] = {
@@ -68,7 +68,7 @@ def command(
     if "" in (data, dbt_model):
         raise click.UsageError("The data's name is empty. Is the variable that should hold it set?")
     if dbt_model:
-        from fairness_checks.counting.dbt_model import DbtModel
+        from fairness_checks.sources.dbt_model import DbtModel
 
         if data:
             raise click.UsageError("Give --data or --dbt-model, not both.")

@@ -13,6 +13,6 @@ from fairness_checks.cli._printing import show
 @click.argument("kind", type=click.Choice(["policy", "result"]))
 def command(kind: str) -> None:
     """Print the JSON Schema of a policy or of a result."""
-    from fairness_checks.schemas import policy_schema, result_schema
+    from fairness_checks.exports.schemas import policy_schema, result_schema
 
     show(json.dumps(policy_schema() if kind == "policy" else result_schema(), indent=2))

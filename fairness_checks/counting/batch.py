@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from fairness_checks.counting.cells import Cells, Ints
-from fairness_checks.counting.grouping import (
+from fairness_checks.counting.conditions import NO, settle_missing
+from fairness_checks.counting.groups import (
     Grouping,
     attribute_groups,
     intersect,
     label_source,
 )
 from fairness_checks.counting.keys import Need
-from fairness_checks.counting.outcomes import NO, settle_missing
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.counting.scope import Scope
 from fairness_checks.counting.segments import Segments, segments, split_key, split_labels

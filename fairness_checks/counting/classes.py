@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Literal
 
 from fairness_checks.counting.cells import Cells
-from fairness_checks.counting.outcomes import MISSING, NO, WITHDRAWN, YES, Test
+from fairness_checks.counting.conditions import MISSING, NO, WITHDRAWN, YES, Test
 from fairness_checks.counting.values import BLANK, personal
 from fairness_checks.labels import NO_OUTCOME_SPELLINGS, TRUTH, label_key, spelling
 from fairness_checks.policy.conditions import Condition, Stage

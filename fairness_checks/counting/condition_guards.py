@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from fairness_checks.counting.cells import Cells, Ints, Mask
+from fairness_checks.counting.conditions import NO_FRACTION, UNREADABLE, Test, judged, match_keys, range_cuts
 from fairness_checks.counting.label_guards import refuse_totals
-from fairness_checks.counting.outcomes import NO_FRACTION, UNREADABLE, Test, judged, match_keys, range_cuts
 from fairness_checks.counting.values import personal, rows_by_spelling, values_found
 from fairness_checks.errors import DataError, did_you_mean
 from fairness_checks.labels import (

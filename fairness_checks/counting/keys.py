@@ -10,8 +10,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from fairness_checks.counting.engines.base import Expr, Reduction
-from fairness_checks.counting.reader import Reader
+from fairness_checks.engines.base import Expr, Reduction
+from fairness_checks.reading.reader import Reader
 
 _ISO_MOMENT = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?(Z|[+]00(:?00)?)?)?$"
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from fairness_checks.counting.cells import Cells, add_up, distinct
 from fairness_checks.counting.keys import Greatest, Grid, Least, Need
-from fairness_checks.counting.reader import PEEK_ROWS, Reader
+from fairness_checks.engines.base import PEEK_ROWS
+from fairness_checks.reading.reader import Reader
 
 _STEPS = 8_192
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from fairness_checks.counting.cells import Cells
-from fairness_checks.counting.engines.base import Expr
-from fairness_checks.counting.engines.blocks import Coded
 from fairness_checks.counting.keys import Key, Need, Raw
-from fairness_checks.counting.numbers import Sign
-from fairness_checks.counting.reader import Reader
+from fairness_checks.engines.base import Expr
+from fairness_checks.engines.blocks import Coded
 from fairness_checks.errors import DataError
+from fairness_checks.reading.numbers import Sign
+from fairness_checks.reading.reader import Reader
 
 MAX_CELLS = 3_000_000
 # No policy needs this many values of one column, so the fetch stops here.

@@ -11,17 +11,17 @@ import numpy as np
 from fairness_checks.counting.cells import Cells, Ints, Mask
 from fairness_checks.counting.classes import classed_values
 from fairness_checks.counting.condition_guards import absent_values, refuse_misfit
-from fairness_checks.counting.engines.base import MATCHED
+from fairness_checks.counting.conditions import EXCLUDED, MISSING, WITHDRAWN, YES, Test, judged
+from fairness_checks.counting.ids import refuse_repeats, refuse_unmatched
 from fairness_checks.counting.keys import Key, Latest, Need, Raw
 from fairness_checks.counting.median import median
-from fairness_checks.counting.numbers import unclear_percent
-from fairness_checks.counting.outcomes import EXCLUDED, MISSING, WITHDRAWN, YES, Test, judged
-from fairness_checks.counting.people import refuse_repeats, refuse_unmatched
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.counting.weights import weigh
+from fairness_checks.engines.base import MATCHED
 from fairness_checks.errors import DataError
 from fairness_checks.policy.conditions import Condition, Filter, Outcome, Stage
 from fairness_checks.policy.definitions import Definitions
+from fairness_checks.reading.numbers import unclear_percent
 from fairness_checks.result import Accounting, Cutoff, OutcomeValue
 from fairness_checks.wording import counted
 

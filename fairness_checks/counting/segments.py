@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairness_checks.counting.cells import Cells, Ints
-from fairness_checks.counting.grouping import (
+from fairness_checks.counting.groups import (
     UNKNOWN,
     Grouping,
     Note,

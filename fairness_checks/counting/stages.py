@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairness_checks.counting.cells import Cells, Ints
+from fairness_checks.counting.conditions import EXCLUDED, NO, NOT_REACHED, YES, match_keys, settle_missing
 from fairness_checks.counting.keys import Raw
-from fairness_checks.counting.outcomes import EXCLUDED, NO, NOT_REACHED, YES, match_keys, settle_missing
 from fairness_checks.counting.values import values_found
 from fairness_checks.errors import DataError
 from fairness_checks.labels import NO_OUTCOME_SPELLINGS

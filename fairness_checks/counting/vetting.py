@@ -9,7 +9,8 @@ import numpy as np
 
 from fairness_checks.counting import label_guards as guards
 from fairness_checks.counting.cells import Cells, Ints, distinct
-from fairness_checks.counting.grouping import (
+from fairness_checks.counting.conditions import YES
+from fairness_checks.counting.groups import (
     UNKNOWN,
     label_source,
     named_labels,
@@ -18,7 +19,6 @@ from fairness_checks.counting.grouping import (
     refuse_wide_intersection,
 )
 from fairness_checks.counting.keys import Bands
-from fairness_checks.counting.outcomes import YES
 from fairness_checks.labels import TOTAL_SPELLINGS, label_key
 from fairness_checks.policy.groups import Split
 

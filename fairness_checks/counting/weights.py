@@ -9,10 +9,10 @@ import numpy as np
 
 from fairness_checks.counting.cells import Cells, Ints, Mask
 from fairness_checks.counting.keys import Raw
-from fairness_checks.counting.numbers import Notation, NumberStyle
 from fairness_checks.counting.values import values_found
 from fairness_checks.errors import DataError
 from fairness_checks.labels import spelling
+from fairness_checks.reading.numbers import Notation, NumberStyle
 from fairness_checks.wording import counted
 
 MAX_ROWS = 10**13

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
-from fairness_checks.checks.shared.lines import RATE, SELECTED, TOTAL
 from fairness_checks.errors import ReportError
 from fairness_checks.exports.hiding import HIDDEN, figure_text
 from fairness_checks.exports.prose import bullets, decision_sentence, document
 from fairness_checks.exports.publication import Publication
+from fairness_checks.judging.lines import RATE, SELECTED, TOTAL
 from fairness_checks.reports.cells import NO_VALUE
 from fairness_checks.reports.markdown import escape, markdown_table
 from fairness_checks.result import CheckResult, GroupRow, Result, Table

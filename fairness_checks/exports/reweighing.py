@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fairness_checks.checks.disparate_impact import DisparateImpact
-from fairness_checks.checks.shared.lines import lines
-from fairness_checks.checks.shared.tally import Head, tally
 from fairness_checks.counting.batch import Batch
-from fairness_checks.counting.outcomes import settle_missing
+from fairness_checks.counting.conditions import settle_missing
 from fairness_checks.errors import DataError, PolicyError
-from fairness_checks.policy_file import PolicyLike, load_policy
-from fairness_checks.runner import open_data
+from fairness_checks.gate.policy import PolicyLike, load_policy
+from fairness_checks.gate.runner import open_data
+from fairness_checks.judging.lines import lines
+from fairness_checks.judging.tally import Head, tally
 
 
 class Factor(NamedTuple):

@@ -16,9 +16,9 @@ from pandera.errors import SchemaDefinitionError, SchemaWarning
 from fairness_checks.adapters.arguments import needed_folder, policy_content
 from fairness_checks.adapters.rows import Run, SharedRows
 from fairness_checks.errors import FairnessError
+from fairness_checks.gate.policy import Policy, load_policy
+from fairness_checks.gate.runner import History
 from fairness_checks.pandera.failures import Failure, summary
-from fairness_checks.policy_file import Policy, load_policy
-from fairness_checks.runner import History
 
 REGISTRY_NAME = "fairness_policy"
 _AT_THE_GATE: ContextVar[Sequence[Check]] = ContextVar("checks_at_the_gate", default=())

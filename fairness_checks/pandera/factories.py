@@ -9,8 +9,8 @@ from typing import Any, Unpack
 
 from fairness_checks.adapters.arguments import argument_defaults, one_check_policy, refuse_unknown
 from fairness_checks.adapters.rows import Run
+from fairness_checks.gate.policy import PolicyLike, load_policy
 from fairness_checks.pandera.check import FairnessCheck
-from fairness_checks.policy_file import PolicyLike, load_policy
 
 Condition = str | Mapping[str, Any]
 

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from fairness_checks.counting.columns import shown_headers
 from fairness_checks.counting.keys import Need, Raw
-from fairness_checks.counting.reader import Reader
 from fairness_checks.counting.scanner import Scanner
-from fairness_checks.counting.sources import Opener
 from fairness_checks.counting.values import personal
 from fairness_checks.errors import DataError
 from fairness_checks.labels import NO_OUTCOME_SPELLINGS, TRUTH, label_key, spelling
 from fairness_checks.no_answers import is_doubtful, is_unknown
 from fairness_checks.policy.problems import policy_error
 from fairness_checks.policy.source import Source
+from fairness_checks.reading.columns import shown_headers
+from fairness_checks.reading.reader import Reader
+from fairness_checks.sources.opening import Opener
 
 _MOST_LABELS = 30
 _ATTRIBUTES = {

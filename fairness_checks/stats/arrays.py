@@ -37,3 +37,8 @@ def cross_difference(x: Counts, n: Counts, y: Counts, m: Counts) -> Floats:
     estimate = x.astype(np.float64) * m - y.astype(np.float64) * n
     # Integer overflow wraps around, so the integer difference is right whenever the difference itself fits.
     return np.where(np.abs(estimate) < 2.0**62, x * m - y * n, estimate)
+
+
+def sum_by(bins: Counts, values: NDArray[Any], size: int = 0) -> Floats:
+    """The values added up for each of at least `size` bins."""
+    return np.bincount(bins, weights=values, minlength=size).astype(np.float64)

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairness_checks.stats.arrays import Counts, Floats
-from fairness_checks.stats.sums import sum_by
+from fairness_checks.stats.arrays import Counts, Floats, sum_by
 from fairness_checks.stats.tails import excess_tail
 
 

@@ -13,8 +13,8 @@ import fairness_checks
 import fairness_expectations as fx
 from fairness_checks import PolicyError
 from fairness_checks.checks import check_class, check_types
-from fairness_checks.counting.engines.duck import DuckEngine
-from fairness_checks.counting.engines.frames import FrameEngine
+from fairness_checks.engines.duckdb import DuckEngine
+from fairness_checks.engines.frames import FrameEngine
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.source import Source
 from tests.adapters.cases import (

@@ -25,7 +25,7 @@ from fairness_checks import PolicyError
 from fairness_checks import pandera as fc
 from fairness_checks.adapters.arguments import policy_content, split_policy
 from fairness_checks.checks import check_types
-from fairness_checks.counting.engines.frames import FrameEngine
+from fairness_checks.engines.frames import FrameEngine
 from tests.adapters.cases import (
     CONFIGS,
     FAILING,

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fairness_checks
-from fairness_checks.counting.engines.frames import FrameEngine
+from fairness_checks.engines.frames import FrameEngine
 from fairness_checks.errors import DataError, PolicyError
 from tests.checks.scores import (
     assert_engine_agrees,

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import fairness_checks
-from fairness_checks import dbt_export
+from fairness_checks.exports import dbt as dbt_export
 from tests.dbt.cases import SINGLE, TEXT, WHOLE
 
 # Sex, batch, selected and rejected. Batch 1 is uneven, 2 is even, and 3 is too small to tell.

@@ -3,7 +3,8 @@
 import pytest
 import yaml
 
-from fairness_checks import PolicyError, dbt_export, load_policy
+from fairness_checks import PolicyError, load_policy
+from fairness_checks.exports import dbt as dbt_export
 
 BASE = {"groups": {"sex": "gender"}, "decision": "hired", "checks": ["disparate_impact"]}
 WAIVER = {

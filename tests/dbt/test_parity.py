@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import fairness_checks
-from fairness_checks import dbt_export
+from fairness_checks.exports import dbt as dbt_export
 from fairness_checks.labels import label_key
 from tests.dbt import cases, safety
 from tests.dbt.cases import BOOLEAN, DOUBLE, REFERENCE, SINGLE, TEXT, WHOLE

@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 from fairness_checks import PolicyError, load_policy, validate
 from fairness_checks.checks import check_types
 from fairness_checks.cli import exit_code
-from fairness_checks.schemas import policy_schema, result_schema
+from fairness_checks.exports.schemas import policy_schema, result_schema
 from tests.support import ROOT, judge_counts
 
 POLICY, RESULT = Draft202012Validator(policy_schema()), Draft202012Validator(result_schema())

@@ -9,9 +9,9 @@ import pytest
 
 from fairness_checks import load_policy, load_result, validate
 from fairness_checks.exports.model_card import model_card
+from fairness_checks.exports.schemas import result_schema
 from fairness_checks.exports.spreadsheets import tables_csv
 from fairness_checks.reports.site import rebuild, write_run
-from fairness_checks.schemas import result_schema
 from tests.support import ROOT, lines_of
 
 STORED = Path(__file__).parent / "version_1"

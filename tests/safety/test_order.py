@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from fairness_checks import DataError, validate
-from fairness_checks.counting.reader import PEEK_ROWS
+from fairness_checks.engines.base import PEEK_ROWS
 from tests.safety.batches import counts, judge
 from tests.support import comparable
 

@@ -1,1 +1,0 @@
-"""What the checks have in common."""

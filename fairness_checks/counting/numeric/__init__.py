@@ -1,0 +1,1 @@
+"""Columns read as quantities: their ranges, medians, bins and samples."""

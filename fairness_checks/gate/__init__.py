@@ -1,0 +1,1 @@
+"""A whole policy, and running it."""

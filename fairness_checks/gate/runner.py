@@ -1,0 +1,189 @@
+"""A policy and data in, a result out."""
+
+from __future__ import annotations
+
+import datetime as dt
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pydantic_core
+
+from fairness_checks.counting.batch import Batch
+from fairness_checks.counting.scanner import Scanner
+from fairness_checks.engines.temporary import remove_abandoned
+from fairness_checks.gate.policy import Policy, PolicyLike, load_policy
+from fairness_checks.gate.waivers import Waivers
+from fairness_checks.judging.check import Check, Judgement
+from fairness_checks.result import (
+    Accounting,
+    CheckResult,
+    Finding,
+    Result,
+    Status,
+    Table,
+    count_statuses,
+    worst,
+)
+from fairness_checks.sources.opening import Opener
+from fairness_checks.stored import local_path
+from fairness_checks.version import __version__
+
+if TYPE_CHECKING:
+    from fairness_checks.engines.duckdb import Progress
+
+History = str | os.PathLike[str] | None
+
+
+def validate(
+    data: object,
+    policy: PolicyLike,
+    *,
+    strict: bool = False,
+    history: History = None,
+    batch_id: str | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Judge `data` by `policy`. A failing batch is a result; only the lack of a verdict raises.
+
+    `data` is a path, a URL, a frame, or None for the policy's own. `strict` makes warnings block.
+    `history` is the folder of stored runs, for checks that look back, and `batch_id` tells them which
+    stored run this one replaces.
+    """
+    policy, history = load_policy(policy), _history_folder(history)
+    with open_data(data, policy, progress) as scanner:
+        return judge(scanner, policy, strict=strict, history=history, batch_id=batch_id)
+
+
+@contextmanager
+def open_data(
+    data: object, policy: Policy, progress: Progress | None = None, also: Sequence[str] = ()
+) -> Iterator[Scanner]:
+    """`also` are columns to keep within reach beyond those that the policy reads."""
+    columns = list(dict.fromkeys([*policy.columns(), *also]))
+    group_columns = [attribute.column for attribute in policy.groups.values() if attribute.column]
+    remove_abandoned()
+    opener = Opener(policy.data, policy.folder, columns, group_columns, progress)
+    with opener.cleanup:
+        yield Scanner(opener.open(data))
+
+
+def judge(
+    scanner: Scanner,
+    policy: Policy,
+    *,
+    strict: bool = False,
+    history: History = None,
+    batch_id: str | None = None,
+) -> Result:
+    """Judge data that is already open. Policies judged on one scanner share its scans."""
+    now = dt.datetime.now(dt.UTC)
+    scanner.reader.require(policy.columns())
+    batch = Batch(
+        scanner,
+        policy,
+        policy.order_rule,
+        policy.folder,
+        _history_folder(history),
+        batch_id,
+    )
+    batch.prefetch([need for check in policy.checks for need in check.survey(batch)])
+    batch.prefetch([need for check in policy.checks for need in check.needs(batch)])
+    waivers = Waivers(policy.waivers, now.date())
+    checks = [
+        _conclude(check, name, check.judge(batch), waivers)
+        for check, name in zip(policy.checks, policy.check_names, strict=True)
+    ]
+    status = worst(check.status for check in checks)
+    effective, accounting = policy.effective(), _accounting(policy, checks)
+    return Result(
+        status=status,
+        strict=strict,
+        name=policy.name,
+        message=_verdict(status, strict, checks),
+        rows=accounting.read,
+        accounting=accounting,
+        run_id=f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03}Z-{os.urandom(3).hex()}",
+        batch_id=batch_id,
+        created_at=now.isoformat(timespec="milliseconds"),
+        version=__version__,
+        source=scanner.reader.engine.source,
+        fingerprint=_fingerprint(checks),
+        policy_hash=hashlib.sha256(json.dumps(effective, sort_keys=True).encode()).hexdigest(),
+        policy=effective,
+        cutoffs=list(batch.cutoffs),
+        outcomes=batch.outcomes,
+        filtered=list(batch.filtered()),
+        waivers=waivers.uses(),
+        notes=batch.notes,
+        checks=checks,
+    )
+
+
+def _history_folder(history: History) -> Path | None:
+    return None if history is None else local_path(history, "`history`")
+
+
+def _conclude(check: Check, name: str, judgement: Judgement, waivers: Waivers) -> CheckResult:
+    def soften(table: Table) -> Table:
+        findings = [waivers.apply(name, judgement, table, finding) for finding in table.findings]
+        if check.severity == "warn":
+            findings = [
+                replace(found, status="warn") if found.status == "fail" else found for found in findings
+            ]
+        return replace(table, findings=findings, status=worst(finding.status for finding in findings))
+
+    tables = [soften(table) if table.status == "fail" else table for table in judgement.tables]
+    status = worst(table.status for table in tables)
+    flagged = [found for table in tables for found in table.findings if found.status == status != "pass"]
+    return CheckResult(
+        type=check.type,
+        name=name,
+        status=status,
+        message=_headline(flagged) if flagged else judgement.summary,
+        observed=judgement.observed,
+        threshold=judgement.threshold,
+        settings=check.settings(),
+        accounting=judgement.accounting,
+        notes=judgement.notes,
+        columns=judgement.columns,
+        chart=judgement.chart,
+        tables=tables,
+    )
+
+
+def _accounting(policy: Policy, checks: Sequence[CheckResult]) -> Accounting:
+    """The decision's where a check judges it, and else the one that judged fewest rows, in any order of checks."""
+    deciding = [done for check, done in zip(policy.checks, checks, strict=True) if check.judges_decision]
+    return min((check.accounting for check in deciding or checks), key=astuple)
+
+
+def _headline(flagged: Sequence[Finding]) -> str:
+    """The finding with the firmest evidence, and how many others there are."""
+    first = min(flagged, key=lambda finding: (finding.code == "too_few_rows", finding.adjusted_p or 0))
+    return first.message + (f" (and {len(flagged) - 1:,} more)" if len(flagged) > 1 else "")
+
+
+def _verdict(status: Status, strict: bool, checks: Sequence[CheckResult]) -> str:
+    tally = count_statuses(check.status for check in checks)
+    if status == "warn" and strict:
+        return f"Blocked, because warnings block a strict run: {tally}"
+    return f"{'Blocked' if status == 'fail' else 'Not blocked'}: {tally}"
+
+
+def _fingerprint(checks: Sequence[CheckResult]) -> str:
+    """Equal for equal counts, whatever the engine, the order of rows or the case of labels."""
+    counts = [(table.title, _own_counts(table)) for check in checks for table in check.counted_tables]
+    return hashlib.sha256(pydantic_core.to_json(counts).decode().casefold().encode()).hexdigest()
+
+
+def _own_counts(table: Table) -> list[tuple[str, int, int | None]]:
+    """A window pools earlier runs into a table, and keeps this batch's counts beside them."""
+    own = "batch_" if table.groups and "batch_total" in table.groups[0] else ""
+    total, selected = f"{own}total", f"{own}selected"
+    return [(row["group"], row[total], row.get(selected)) for row in table.groups if row[total]]

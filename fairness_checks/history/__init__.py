@@ -1,0 +1,1 @@
+"""Earlier runs, for the checks that look back."""

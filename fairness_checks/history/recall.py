@@ -1,0 +1,118 @@
+"""Which stored runs belong in a window: the latest of this policy, each batch once."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence, Set
+from dataclasses import dataclass
+
+from fairness_checks.counting.batch import Batch
+from fairness_checks.errors import PolicyError, ReportError
+from fairness_checks.history.earlier import Count, differences, stored_counts, tally_counts
+from fairness_checks.judging.check import Check
+from fairness_checks.judging.tally import SegmentKey, Tally, segment_key
+from fairness_checks.policy.window import Window
+from fairness_checks.result import Result
+from fairness_checks.stored import Catalog, load_result
+from fairness_checks.wording import counted, listed
+
+_DATE = re.compile(r"(?<![0-9])20[0-9]{2}([-_/]?)(0[1-9]|1[0-2])\1(0[1-9]|[12][0-9]|3[01])(?![0-9])")
+_OTHERWISE = {"groups": "other groups", "decision": "another decision or cutoff", "filters": "other filters"}
+
+
+@dataclass(frozen=True)
+class History:
+    """The own counts of each run to pool, by its id, newest first; and what was left out, and why."""
+
+    runs: dict[str, list[Count]]
+    notes: Sequence[str]
+
+    def outside(self, segments: Set[SegmentKey]) -> History:
+        runs = {
+            run: [count for count in counts if segment_key(count.head.segment) not in segments]
+            for run, counts in self.runs.items()
+        }
+        return History(runs, self.notes)
+
+
+def recall(check: Check, window: Window, batch: Batch, own: Tally) -> History:
+    if batch.history is None:
+        raise PolicyError(
+            f"{check.type} has a `window`, but there is no folder of stored runs to look back at. Pass "
+            "`history=` with the folder that reports are written to, or remove `window`."
+        )
+    catalog, now = Catalog(batch.history), dt.datetime.now(dt.UTC)
+    left_out: dict[str, list[str]] = defaultdict(list)
+    runs: dict[str, list[Count]] = {}
+    source, alike = batch.reader.engine.source, 0
+    seen = set(_marks(batch.batch_id, source, tally_counts(own)))
+    for run in reversed(catalog.runs):
+        created = dt.datetime.fromisoformat(run.created_at).astimezone(dt.UTC)
+        if len(runs) + 1 == window.runs or (window.days and now - created > dt.timedelta(window.days)):
+            break
+        if run.name != getattr(batch.definitions, "name", None):
+            left_out["of another policy"].append(run.run_id)
+            continue
+        try:
+            result = load_result(run.folder)
+            counts = _comparable_counts(result, check, batch)
+        except ReportError:
+            left_out["damaged"].append(run.run_id)
+            continue
+        if isinstance(counts, str):
+            left_out[counts].append(run.run_id)
+            continue
+        marks = _marks(result.batch_id, result.source, counts)
+        if repeated := [reason for mark, reason in marks.items() if mark in seen]:
+            left_out[repeated[0]].append(run.run_id)
+        else:
+            runs[run.run_id] = counts
+            alike += not batch.batch_id and (result.source, created.date()) == (source, now.date())
+        seen.update(marks)
+    left_out["damaged"] += catalog.damaged
+    notes = [
+        f"Not pooled: {counted(len(ids), 'run')} {reason}: {listed(ids, 3)}."
+        for reason, ids in left_out.items()
+        if ids
+    ]
+    if alike:
+        # Leaving these out would switch the window off for a job that overwrites one file every hour.
+        notes.append(
+            f"Pooled {counted(alike, 'run')} of today that also read {source}. If this run corrects one, "
+            "give both the same `--batch-id`."
+        )
+    if runs and any(cutoff.median for cutoff in batch.cutoffs):
+        notes.append("Each pooled run was cut at its own median, so the cutoffs may differ.")
+    return History(runs, notes)
+
+
+def _comparable_counts(result: Result, check: Check, batch: Batch) -> list[Count] | str:
+    """The run's counts for this check's attributes, or why it has none to offer."""
+    attributes, settings = check.attributes(batch.definitions), check.settings()
+    if differing := differences(result, batch.definitions, attributes):
+        return f"with {' and '.join(_OTHERWISE[aspect] for aspect in differing)}"
+    for stored in result.checks:
+        alike = all(stored.settings.get(key) == settings.get(key) for key in ("by", "out_of_order"))
+        if (
+            stored.type == check.type
+            and alike
+            and {table.attribute for table in stored.tables} >= {*attributes}
+        ):
+            return [count for count in stored_counts(stored) if count.head.attribute in attributes]
+    return "without this check's tables"
+
+
+def _marks(batch_id: str | None, source: str, counts: Iterable[Count]) -> dict[Hashable, str]:
+    """Two runs that share a mark are of one batch. Each mark comes with its explanation."""
+    marks: dict[Hashable, str] = {
+        frozenset(
+            (count.key, count.selected, count.total) for count in counts
+        ): "with the same counts as a later one"
+    }
+    if batch_id:
+        marks["id", batch_id] = "replaced by a later one with the same batch id"
+    if _DATE.search(source):
+        marks["source", source] = "replaced by a later one of the same dated source"
+    return marks

@@ -1,0 +1,1 @@
+"""From counts to verdicts: what the checks have in common."""

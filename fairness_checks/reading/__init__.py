@@ -1,0 +1,1 @@
+"""An engine's columns, by the names that a policy gives them."""

@@ -1,0 +1,1 @@
+"""Whatever the user calls data, opened on the engine that suits it."""

@@ -1,0 +1,60 @@
+"""DuckDB database files, attached read-only. The lock that this takes keeps writers out for the whole run."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+
+import duckdb
+
+from fairness_checks.engines.duckdb import DuckEngine, Progress
+from fairness_checks.engines.duckdb_columns import exact_columns
+from fairness_checks.engines.opened import Opened
+from fairness_checks.engines.quoting import identifier, literal
+from fairness_checks.errors import DataError, FairnessError, SourceUnavailableError
+from fairness_checks.policy.source import Location
+from fairness_checks.secrets import without_values
+from fairness_checks.sources.databases.relations import bracketed, describe, from_clause
+
+
+class DuckFile:
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, path: Path, name: str, progress: Progress | None
+    ) -> None:
+        self._connection = connection
+        self._name = name
+        self._progress = progress
+        try:
+            # Under its default name, which views such as dbt's spell out.
+            connection.execute(f"ATTACH {literal(str(path))} (READ_ONLY, TYPE duckdb)")
+            attached = connection.execute("SELECT database_name FROM duckdb_databases() WHERE readonly")
+            connection.execute(f"USE {identifier(attached.fetchall()[0][0])}; SET TimeZone = 'UTC'")
+        except duckdb.Error as error:
+            raise _explain(name, error, of_rows=False) from None
+
+    def open(self, location: Location) -> DuckEngine:
+        source = describe(location, self._name)
+        rows = f"SELECT * FROM {from_clause(location, lambda name, _: identifier(name))}"
+        try:
+            relation = self._connection.sql(rows)
+            # A subquery renames a repeated column, and a query in brackets does not.
+            written = self._connection.sql(bracketed(location.query)) if location.query else relation
+        except duckdb.Error as error:
+            raise _explain(source, error, of_rows=False) from None
+        columns = exact_columns(relation.types)
+        opened = Opened(
+            sql=f"SELECT {columns} FROM ({rows})", headers=written.columns, explain=partial(_explain, source)
+        )
+        return DuckEngine(self._connection, opened, source, self._progress)
+
+
+def _explain(source: str, error: Exception, *, of_rows: bool = True) -> FairnessError:
+    """Until rows are read, whatever DuckDB quotes is a name."""
+    cause = without_values(str(error), known="" if of_rows else str(error))
+    if "Could not set lock" in cause or "file handle conflict" in cause:
+        return SourceUnavailableError(
+            f"Could not open {source}: {cause}. Close the connection that has it open."
+        )
+    return DataError(
+        f"Could not read {source}: {cause}. Check the file, and the policy's `table` or `query`."
+    )

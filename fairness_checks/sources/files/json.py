@@ -1,0 +1,141 @@
+"""JSON Lines and JSON arrays, with every value as text."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Sequence
+from functools import partial
+
+import duckdb
+
+from fairness_checks.engines.opened import Opened
+from fairness_checks.errors import DataError
+from fairness_checks.reading.columns import header_key
+from fairness_checks.sources.files.lines import json_line
+from fairness_checks.sources.files.staging import File, empty_file, wrong_encoding
+from fairness_checks.sources.files.union import (
+    Scan,
+    columns_differ,
+    named_in,
+    paths,
+    text_list,
+    union,
+    unreadable,
+)
+
+MOST_KEYS = 10_000
+_EXPECTED = "Write one object to a line, or one array of objects."
+
+
+def open_json(
+    connection: duckdb.DuckDBPyConnection, files: Sequence[File], wanted: Collection[str]
+) -> Opened:
+    layouts: dict[str, list[File]] = {}
+    for file in files:
+        layout = "array" if _is_array(file) else "newline_delimited"
+        layouts.setdefault(layout, []).append(file)
+    sources = {
+        f"read_json_objects({paths(alike)}, format = '{layout}', compression = 'uncompressed', "
+        "hive_partitioning = false)": alike
+        for layout, alike in layouts.items()
+    }
+    keys = [pair for source, alike in sources.items() for pair in _keys(connection, source, alike)]
+    spellings: dict[str, list[str]] = {}
+    for key in dict.fromkeys(key for _, in_file in keys for key in in_file):
+        spellings.setdefault(header_key(key), []).append(key)
+    _require_in_every_file(wanted, keys)
+
+    needed = [key for name in dict.fromkeys(map(header_key, wanted)) for key in spellings.get(name, ())]
+    values = [_value(column, needed, wanted) for column in spellings.values()]
+    names = [column[0] for column in spellings.values()]
+    sql, headers = union([Scan(alike, names, values, source) for source, alike in sources.items()])
+    line_of = partial(json_line, layouts.get("newline_delimited", []))
+    return Opened(sql=sql, headers=headers, explain=partial(_explain, files=files), line_of=line_of)
+
+
+def _keys(
+    connection: duckdb.DuckDBPyConnection, source: str, files: Sequence[File]
+) -> list[tuple[File, list[str]]]:
+    """Each file's keys. This reads every record, since a key may first appear in the last."""
+    try:
+        found = connection.execute(f"""
+            WITH shapes AS (
+                SELECT DISTINCT file_index AS file, CASE WHEN json ^@ '{{' THEN json_keys(json) END AS keys
+                FROM {source}
+            ), placed AS (
+                SELECT file, unnest(keys) AS key, generate_subscripts(keys, 1) AS place FROM shapes
+            ), firsts AS (SELECT file, key, min(place) AS place FROM placed GROUP BY ALL)
+            SELECT file, keys, stray, repeats FROM (
+                SELECT file, bool_or(keys IS NULL) AS stray, bool_or(list_unique(keys) < len(keys)) AS repeats
+                FROM shapes GROUP BY file
+            ) LEFT JOIN (
+                SELECT file, min_by(key, (place, key), {MOST_KEYS + 1}) AS keys FROM firsts GROUP BY file
+            ) USING (file)
+        """).fetchall()
+    except duckdb.InterruptException:
+        raise
+    except (duckdb.Error, UnicodeError) as error:
+        raise _explain(error, files) from None
+    keys = {}
+    for index, in_file, stray, repeats in found:
+        name = files[index].name
+        if stray:
+            raise _invalid(files[index])
+        if repeats:
+            raise DataError(f"{name} has a record that gives one key twice. Keep one of the values.")
+        if len(in_file or ()) > MOST_KEYS:
+            raise DataError(f"{name} has more than {MOST_KEYS:,} different keys. {_EXPECTED}")
+        keys[index] = in_file
+    for index, file in enumerate(files):
+        if not keys.get(index):
+            raise empty_file(file.name)
+    return [(file, keys[index]) for index, file in enumerate(files)]
+
+
+def _require_in_every_file(wanted: Collection[str], keys: Sequence[tuple[File, list[str]]]) -> None:
+    """Writers leave out null values, so only a file with no trace of a needed key counts as different."""
+    present = [(file, set(map(header_key, in_file))) for file, in_file in keys]
+    for name in wanted:
+        having = [file for file, found in present if header_key(name) in found]
+        lacking = [file for file, found in present if header_key(name) not in found]
+        if having and lacking:
+            raise columns_differ(lacking[0], having[0], [name])
+
+
+def _value(spellings: Sequence[str], needed: Sequence[str], wanted: Collection[str]) -> str:
+    """One column, however its key is spelled. The needed keys share one call, so a record is parsed once."""
+    together = needed if spellings[0] in needed else spellings
+    pointers = text_list("/" + key.replace("~", "~0").replace("/", "~1") for key in together)
+    exact_first = sorted(spellings, key=lambda key: key not in wanted)
+    texts = [f"json_extract_string(json, {pointers})[{together.index(key) + 1}]" for key in exact_first]
+    return f"coalesce({', '.join(texts)})" if len(texts) > 1 else texts[0]
+
+
+def _explain(error: Exception, files: Sequence[File]) -> DataError:
+    file = named_in(error, files)
+    if file is None or not isinstance(error, duckdb.InvalidInputException):
+        return unreadable(error, files)
+    return wrong_encoding(file.name) if "UTF-8" in str(error) else _invalid(file)
+
+
+def _invalid(file: File) -> DataError:
+    """The line is found again here, since the one that DuckDB reports is not exact."""
+    if not _is_array(file):
+        with file.path.open("rb") as stream:
+            for number, line in enumerate(stream, 1):
+                if line.strip() and not _is_object(line):
+                    return DataError(
+                        f"In {file.name}, line {number:,} is not a whole JSON object. {_EXPECTED}"
+                    )
+    return DataError(f"{file.name} is truncated, or is not valid JSON made of objects. {_EXPECTED}")
+
+
+def _is_array(file: File) -> bool:
+    return file.start().lstrip().startswith(b"[")
+
+
+def _is_object(line: bytes) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False

@@ -1,0 +1,187 @@
+"""Tell a file's format, and copy it where it must first be unpacked or turned into UTF-8."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from fairness_checks.engines.temporary import private_folder
+from fairness_checks.errors import DataError, PolicyError
+
+if TYPE_CHECKING:
+    from _typeshed import SupportsRead
+
+    from fairness_checks.policy.source import Location
+
+Content = TypeVar("Content", str, bytes)
+BLOCK = 1 << 20
+
+
+@dataclass(frozen=True)
+class File:
+    """`name` is what messages call it. `path` is on this machine, and may be a temporary copy."""
+
+    name: str
+    path: Path
+    partition: Mapping[str, str] = field(default_factory=dict)
+
+    def start(self, size: int = 1024) -> bytes:
+        with self.path.open("rb") as stream:
+            return stream.read(size)
+
+
+class Format(StrEnum):
+    DELIMITED = "delimited text"
+    JSON = "JSON"
+    PARQUET = "Parquet"
+    WORKBOOK = "a workbook"
+
+
+_SUFFIXES = {
+    **dict.fromkeys([".csv", ".tsv"], Format.DELIMITED),
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], Format.JSON),
+    **dict.fromkeys([".parquet", ".pq"], Format.PARQUET),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], Format.WORKBOOK),
+}
+_UNSUPPORTED = {".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".orc", ".avro", ".feather", ".arrow"}
+_OPTIONS = {
+    "delimiter": {Format.DELIMITED},
+    "encoding": {Format.DELIMITED, Format.JSON},
+    "skip": {Format.DELIMITED, Format.WORKBOOK},
+    "columns": {Format.DELIMITED, Format.WORKBOOK},
+    "sheet": {Format.WORKBOOK},
+}
+
+
+class Scratch:
+    """A private temporary folder, made when it is first needed."""
+
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._cleanup = cleanup
+        self._folder: Path | None = None
+        self._used = 0
+
+    def new_path(self) -> Path:
+        if self._folder is None:
+            self._folder = private_folder(self._cleanup)
+        self._used += 1
+        return self._folder / str(self._used)
+
+    def copy(self, stream: SupportsRead[Content]) -> Path:
+        """The stream's bytes, or its text as UTF-8, in a new file."""
+        path = self.new_path()
+        with path.open("wb") as target:
+            while block := stream.read(BLOCK):
+                target.write(block.encode() if isinstance(block, str) else block)
+        return path
+
+
+def stage(files: Sequence[File], options: Location, scratch: Scratch) -> tuple[Format, list[File]]:
+    """The files' one format, and the files ready to be read."""
+    files = [_unpacked(file, scratch) for file in files]
+    form = _format(files[0])
+    for file in files[1:]:
+        if (other := _format(file)) != form:
+            raise DataError(
+                f"{files[0].name} is {form}, but {file.name} is {other}. "
+                "Choose files of one format with a glob, such as *.csv."
+            )
+    for option, formats in _OPTIONS.items():
+        if getattr(options, option) is not None and form not in formats:
+            raise PolicyError(f"`{option}` does not apply to {files[0].name}, which is {form}. Remove it.")
+    return form, [_as_utf8(file, form, options.encoding, scratch) for file in files]
+
+
+def text_blocks(path: Path, skip: int) -> Iterator[str]:
+    """The text after the first `skip` lines, in blocks of whole lines. Every line end becomes LF."""
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        for _ in islice(stream, skip):
+            pass
+        while block := stream.read(BLOCK):
+            yield block + stream.readline()
+
+
+def named_format(name: str) -> Format | None:
+    return _SUFFIXES.get(_suffix(name))
+
+
+def wrong_encoding(name: str, encoding: str = "UTF-8") -> DataError:
+    return DataError(
+        f"{name} is not {encoding} text. Set `encoding` to the one it was saved in, "
+        "such as windows-1252 or utf-16."
+    )
+
+
+def empty_file(name: str) -> DataError:
+    return DataError(f"{name} is empty. Check the job that wrote it.")
+
+
+def _suffix(name: str) -> str:
+    return Path(name.lower().removesuffix(".gz")).suffix
+
+
+def _format(file: File) -> Format:
+    start = file.start().removeprefix(codecs.BOM_UTF8)
+    if not start:
+        raise empty_file(file.name)
+    if _suffix(file.name) in _UNSUPPORTED:
+        raise DataError(
+            f"{file.name} is in a format that cannot be read. "
+            "Use CSV, Parquet, JSON Lines or a workbook, plain or compressed with gzip."
+        )
+    if start.startswith(b"PAR1\x15"):
+        return Format.PARQUET
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return Format.WORKBOOK
+    looks_like_json = b"".join(start.split()).startswith((b'{"', b'[{"'))
+    return named_format(file.name) or (Format.JSON if looks_like_json else Format.DELIMITED)
+
+
+def _unpacked(file: File, scratch: Scratch) -> File:
+    """DuckDB can read gzip, but ignores its checksum, so it would count damaged rows."""
+    if file.start(2) != b"\x1f\x8b":
+        return file
+    import gzip
+    import zlib
+
+    try:
+        with gzip.open(file.path) as stream:
+            return replace(file, path=scratch.copy(stream))
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise DataError(f"{file.name} is a truncated or damaged gzip file. Write or copy it again.") from None
+
+
+def _has_wide_characters(start: bytes) -> bool:
+    """UTF-16 can pass for UTF-8 in which every other character is a NUL."""
+    return start[:16].count(0) > 2
+
+
+def _as_utf8(file: File, form: Format, encoding: str | None, scratch: Scratch) -> File:
+    if form not in _OPTIONS["encoding"]:
+        return file
+    if encoding is None:
+        start = file.start()
+        if _has_wide_characters(start):
+            raise wrong_encoding(file.name)
+        if form is Format.DELIMITED or not start.startswith(codecs.BOM_UTF8):
+            return file
+        encoding = "UTF-8"
+    try:
+        codec = codecs.lookup(encoding).name
+        with file.path.open(encoding="utf-8-sig" if codec == "utf-8" else codec, newline="") as stream:
+            copy = replace(file, path=scratch.copy(stream))
+    except LookupError:
+        raise PolicyError(
+            f"`encoding` is {encoding!r}, which is not a text encoding. Try windows-1252 or utf-16."
+        ) from None
+    except UnicodeError:
+        raise wrong_encoding(file.name, encoding) from None
+    if _has_wide_characters(copy.start()):
+        raise wrong_encoding(file.name, encoding)
+    return copy

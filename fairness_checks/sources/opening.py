@@ -1,0 +1,216 @@
+"""Opens whatever the user calls data on the engine that suits it."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fairness_checks.engines.base import Engine
+from fairness_checks.errors import DataError, PolicyError
+from fairness_checks.policy.source import Attributes, Location, Source
+from fairness_checks.reading.columns import find_column
+from fairness_checks.reading.reader import Reader
+from fairness_checks.secrets import expand, expand_url, redact, without_values
+from fairness_checks.sources.databases.urls import (
+    database_file,
+    database_kind,
+    refuse_mistyped_url,
+    scheme_of,
+)
+from fairness_checks.sources.dbt_model import DbtModel
+from fairness_checks.sources.joining import join_attributes
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+    from fairness_checks.engines.duckdb import DuckEngine, Progress
+    from fairness_checks.engines.frames import FrameEngine
+
+# Earlier ones drop the brackets around a third factor.
+_OLDEST_SQLALCHEMY = (2, 0, 3)
+
+
+@dataclass
+class Opener:
+    """`columns` are all that the policy reads, and `group_columns` those that may be held apart."""
+
+    source: Source
+    folder: Path
+    columns: Sequence[str]
+    group_columns: Collection[str] = ()
+    progress: Progress | None = None
+    cleanup: ExitStack = field(default_factory=ExitStack)
+    # Opens another table or query beside the data, if that is in a database.
+    _beside: Callable[[Location], Engine] | None = field(default=None, init=False)
+
+    def open(self, data: object) -> Reader:
+        """`data` overrides the policy's own: a path, a URL, a frame, a connection or an open engine."""
+        engine = self._with_exact_keys(self._engine(data))
+        if attributes := self.source.attributes:
+            people = Reader(self._with_exact_keys(self._attributes_engine(engine, attributes)), self.source)
+            return join_attributes(
+                Reader(engine, self.source), people, self.source, self.columns, self.group_columns
+            )
+        reader = Reader(engine, self.source)
+        reader.require(self.columns)
+        return reader
+
+    @cached_property
+    def _duckdb(self) -> DuckDBPyConnection:
+        from fairness_checks.engines.duckdb import connect
+
+        return connect(self.cleanup)
+
+    @property
+    def _wanted(self) -> list[str]:
+        return [*self.columns, *([self.source.attributes.key] if self.source.attributes else [])]
+
+    def _with_exact_keys(self, engine: Engine) -> Engine:
+        attributes = self.source.attributes
+        for key in filter(None, [self.source.id, attributes.key if attributes else None]):
+            for position in find_column(key, engine.headers):
+                engine.read_as_key(position)
+        return engine
+
+    def _engine(self, data: object) -> Engine:
+        if isinstance(data, Engine):
+            return data
+        if isinstance(data, DbtModel):
+            return self._dbt_model(data)
+        sqlalchemy = sys.modules.get("sqlalchemy.engine")
+        if sqlalchemy and isinstance(data, sqlalchemy.Engine | sqlalchemy.Connection):
+            require_sqlalchemy("a database")
+            return self._database(data)
+        if isinstance(data, str | os.PathLike):
+            return self._located(os.fspath(data), Path(), own=False)
+        if data is not None:
+            return self._frame(data)
+        if location := self.source.path or self.source.url:
+            return self._located(location, self.folder, own=True)
+        raise PolicyError(
+            "The policy does not say where the data is. Set `data.path` or `data.url`, or pass the data."
+        )
+
+    def _located(self, template: str, folder: Path, *, own: bool) -> Engine:
+        """`own` is true of the policy's location, and false of one that overrides it."""
+        location, name = expand(template), redact(template)
+        refuse_mistyped_url(location, folder)
+        kind = database_kind(location, folder)
+        names_rows = own and (self.source.table or self.source.query)
+        if kind == "duckdb":
+            from fairness_checks.sources.databases.duckdb import DuckFile
+
+            self._beside = DuckFile(self._duckdb, database_file(location, folder), name, self.progress).open
+            return self._beside(self.source)
+        if kind or (names_rows and self.source.url):
+            require_sqlalchemy(name)
+            from fairness_checks.sources.databases.connecting import server_engine, sqlite_engine
+
+            if kind == "sqlite":
+                return self._database(sqlite_engine(database_file(location, folder)), name)
+            return self._database(server_engine(expand_url(template), name), name)
+        if names_rows:
+            raise PolicyError(
+                f"`table` and `query` are for databases, and {name} is not one. Remove them, and choose rows "
+                "with `where` or a workbook's sheet with `sheet`."
+            )
+        # With demographics held apart, which file has the other columns is not known yet.
+        wanted = [self.source.attributes.key] if self.source.attributes else self.columns
+        return self._files(template, folder, self.source, wanted)
+
+    def _database(self, target: Any, name: str | None = None) -> Engine:
+        from fairness_checks.sources.databases.session import Session
+
+        self._beside = Session(target, self.cleanup, self.progress, name).open
+        return self._beside(self.source)
+
+    def _dbt_model(self, model: DbtModel) -> Engine:
+        require_sqlalchemy("a dbt model")
+        from fairness_checks.sources.databases.dbt import DbtProject
+
+        project = DbtProject(model.project_dir, self._wanted, self.progress)
+        self._beside = project.open
+        return project.open_model(model.name)
+
+    def _attributes_engine(self, engine: Engine, attributes: Attributes) -> Engine:
+        in_table = attributes.table or attributes.query
+        if self._beside and in_table:
+            return self._beside(attributes)
+        if getattr(engine, "on_spark", False):
+            from fairness_checks.sources.databases import spark
+
+            if in_table:
+                return spark.open_table(engine, attributes)
+            return spark.send(engine, self._attributes_file(attributes), self._wanted, attributes.key)
+        if attributes.path and getattr(engine, "connection", None) is not self._duckdb:
+            raise PolicyError(
+                f"The demographics are joined where the data is, and {engine.source} cannot be joined to a "
+                "file. Load the file into that database, and name it with `table` or `query` under `attributes`."
+            )
+        return self._attributes_file(attributes)
+
+    def _attributes_file(self, attributes: Attributes) -> DuckEngine:
+        if not attributes.path:
+            raise PolicyError(
+                "`attributes` names a table or query, but the data did not come from a database URL or "
+                "connection. Give it a `path`."
+            )
+        return self._files(attributes.path, self.folder, attributes, [attributes.key])
+
+    def _files(self, path: str, folder: Path, options: Location, wanted: Collection[str]) -> DuckEngine:
+        from fairness_checks.engines.duckdb import DuckEngine
+        from fairness_checks.sources.files import open_files
+
+        location = expand(path)
+        refuse_mistyped_url(location, folder)
+        if not scheme_of(location):
+            location = str(folder / Path(location).expanduser())
+        opened = open_files(self._duckdb, location, options, wanted, self.cleanup)
+        return DuckEngine(self._duckdb, opened, redact(path), self.progress)
+
+    def _frame(self, native: Any) -> Engine:
+        from fairness_checks.engines.frames import FrameEngine
+
+        engine = FrameEngine(native)
+        if (self.source.attributes or self.source.id) and not engine.on_spark:
+            return self._hand_to_duckdb(engine)
+        return engine
+
+    def _hand_to_duckdb(self, frame: FrameEngine) -> DuckEngine:
+        """Joins and id checks on in-memory frames run in DuckDB, as they do for files."""
+        from fairness_checks.engines.duckdb import DuckEngine
+        from fairness_checks.engines.opened import Opened
+
+        attributes = self.source.attributes
+        Reader(frame, self.source).require([attributes.key] if attributes else self.columns)
+        positions = sorted({at for name in self._wanted for at in find_column(name, frame.headers)})
+        self._duckdb.register("frame", frame.to_arrow(positions))
+        opened = Opened(
+            sql="SELECT * FROM frame",
+            headers=[frame.headers[at] for at in positions],
+            explain=lambda error: DataError(f"Could not count {frame.source}: {without_values(str(error))}."),
+        )
+        return DuckEngine(self._duckdb, opened, frame.source, self.progress)
+
+
+def require_sqlalchemy(what: str) -> None:
+    if not find_spec("sqlalchemy"):
+        raise PolicyError(
+            f"Reading {what} needs SQLAlchemy. Install fairness-checks with its `sql` extra, or with "
+            "`postgres` or `mysql` for those."
+        )
+    from sqlalchemy import __version__ as version
+
+    if tuple(map(int, re.findall("[0-9]+", version)[:3])) < _OLDEST_SQLALCHEMY:
+        raise PolicyError(
+            f"Reading {what} needs SQLAlchemy {'.'.join(map(str, _OLDEST_SQLALCHEMY))} or later, and {version} is "
+            "installed. Upgrade it, or pass the rows as a file or a frame."
+        )

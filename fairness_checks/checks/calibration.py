@@ -47,9 +47,15 @@ class Calibration(ScoreCheck):
 
     type = "calibration"
 
-    bands: Annotated[int, Field(ge=1, le=50)] = 10
-    max_difference: Share = 0.05
-    alpha: Alpha = 0.05
+    bands: Annotated[int, Field(ge=1, le=50)] = Field(
+        default=10, description="How many bands to divide the score into."
+    )
+    max_difference: Share = Field(
+        default=0.05, description="The largest acceptable gap in outcome rates at the same score."
+    )
+    alpha: Alpha = Field(
+        default=0.05, description="The chance of a false flag that the whole check may take."
+    )
 
     def verify(self, definitions: Definitions) -> None:
         super().verify(definitions)

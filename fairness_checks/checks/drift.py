@@ -63,10 +63,14 @@ class Drift(PairwiseCheck):
     type = "drift"
     judges_decision = True
 
-    baseline: Name
-    max_drop: Annotated[Share, Field(lt=1)] = 0.1
-    allow_all_selected: bool = False
-    within: Many[Split] = ()
+    baseline: Name = Field(description="The stored result to compare with.")
+    max_drop: Annotated[Share, Field(lt=1)] = Field(
+        default=0.1, description="The largest acceptable fall in a group's ratio."
+    )
+    allow_all_selected: bool = Field(default=False, description="Pass a batch in which everyone is selected.")
+    within: Many[Split] = Field(
+        default=(), description="Columns by which to tell a change in who applies from a change in rates."
+    )
 
     @field_validator("baseline")
     @classmethod

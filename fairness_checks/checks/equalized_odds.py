@@ -19,7 +19,10 @@ class EqualizedOdds(ErrorRateCheck):
 
     type = "equalized_odds"
 
-    rates: Rates = ("tpr", "fpr")
+    rates: Rates = Field(
+        default=("tpr", "fpr"),
+        description="Which to compare: true positive rates (tpr), false positive rates (fpr) or both.",
+    )
 
     @property
     def metrics(self) -> Sequence[Metric]:

@@ -43,11 +43,17 @@ _DENOMINATORS = {"tpr": "a positive outcome", "fpr": "a negative outcome", "ppv"
 
 
 class ErrorRateCheck(PairwiseCheck):
-    min_ratio: Ratio | None = None
-    max_difference: Annotated[Share, Field(lt=1)] | None = None
-    evidence: Evidence = "significant"
-    positive: Annotated[Literal["favorable", "unfavorable"], BeforeValidator(american)] = "favorable"
-    max_unlabelled: Share = 0.5
+    min_ratio: Ratio | None = Field(default=None, description="The lowest acceptable ratio.")
+    max_difference: Annotated[Share, Field(lt=1)] | None = Field(
+        default=None, description="The largest acceptable difference in rates, in place of `min_ratio`."
+    )
+    evidence: Evidence = Field(default="significant", description="What it takes for a low ratio to fail.")
+    positive: Annotated[Literal["favorable", "unfavorable"], BeforeValidator(american)] = Field(
+        default="favorable", description="Which outcome counts as positive."
+    )
+    max_unlabelled: Share = Field(
+        default=0.5, description="The largest acceptable share of rows with no true outcome."
+    )
 
     @property
     @abstractmethod

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from pydantic import Field
+
 from fairness_checks.checks.ratio_check import RatioCheck
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.keys import Need
@@ -26,7 +28,9 @@ class Funnel(RatioCheck):
 
     type = "funnel"
 
-    out_of_order: OutOfOrder | None = None
+    out_of_order: OutOfOrder | None = Field(
+        default=None, description="What to do with rows that pass a stage without the earlier ones."
+    )
 
     def verify(self, definitions: Definitions) -> None:
         if not definitions.steps:

@@ -58,13 +58,21 @@ class IndividualFairness(ScoreCheck):
 
     features: Annotated[
         Annotated[dict[Name, Positive], Field(min_length=1)] | Features, WrapValidator(_features)
-    ]
-    lipschitz: Positive
-    max_share: Annotated[Ratio, Field(lt=1)] = 0.05
-    neighbors: Annotated[int, Field(ge=1, le=50)] = 5
-    sample: Annotated[int, Field(ge=100, le=50_000)] = 10_000
-    seed: int = 0
-    alpha: Alpha = 0.05
+    ] = Field(description="The columns that make two people alike: a list, or a unit for each.")
+    lipschitz: Positive = Field(description="How far two scores may differ for each unit of distance.")
+    max_share: Annotated[Ratio, Field(lt=1)] = Field(
+        default=0.05, description="The largest acceptable share of pairs that break that bound."
+    )
+    neighbors: Annotated[int, Field(ge=1, le=50)] = Field(
+        default=5, description="How many nearest neighbours each person is compared with."
+    )
+    sample: Annotated[int, Field(ge=100, le=50_000)] = Field(
+        default=10000, description="The most rows to read."
+    )
+    seed: int = Field(default=0, description="Chooses the sample.")
+    alpha: Alpha = Field(
+        default=0.05, description="The chance of a false flag that the whole check may take."
+    )
 
     def verify(self, definitions: Definitions) -> None:
         super().verify(definitions)

@@ -55,11 +55,17 @@ class InputAccountability(Check):
 
     type = "input_accountability"
 
-    severity: Literal["fail", "warn"] = "warn"
-    features: Features
-    target: Name
-    max_difference: Annotated[Number, Field(ge=0)] = 0.2
-    alpha: Alpha = 0.05
+    severity: Literal["fail", "warn"] = Field(
+        default="warn", description="With warn, a failure of this check does not block."
+    )
+    features: Features = Field(description="The model's input columns.")
+    target: Name = Field(description="The column that the features may legitimately stand in for.")
+    max_difference: Annotated[Number, Field(ge=0)] = Field(
+        default=0.2, description="The largest acceptable unexplained gap, in standard deviations."
+    )
+    alpha: Alpha = Field(
+        default=0.05, description="The chance of a false flag that the whole check may take."
+    )
 
     def verify(self, definitions: Definitions) -> None:
         super().verify(definitions)

@@ -33,10 +33,18 @@ class MinGroupCount(Check):
     type = "min_group_count"
     judges_decision = True
 
-    min_count: Annotated[int, Field(ge=1)] = 30
-    min_groups: Annotated[int, Field(ge=1)] = 2
-    expected: Annotated[dict[Name, Many[Name]] | Many[Name], WrapValidator(_expected)] = ()
-    exempt_below_share: Annotated[Share, Field(lt=0.5)] | None = None
+    min_count: Annotated[int, Field(ge=1)] = Field(
+        default=30, description="The fewest rows that a group may have."
+    )
+    min_groups: Annotated[int, Field(ge=1)] = Field(
+        default=2, description="The fewest known groups that an attribute may have."
+    )
+    expected: Annotated[dict[Name, Many[Name]] | Many[Name], WrapValidator(_expected)] = Field(
+        default=(), description="Groups that must occur. An absent one counts as 0."
+    )
+    exempt_below_share: Annotated[Share, Field(lt=0.5)] | None = Field(
+        default=None, description="Groups under this share of the rows may be small. New York City allows 2%."
+    )
 
     def verify(self, definitions: Definitions) -> None:
         super().verify(definitions)

@@ -58,12 +58,22 @@ class Proxies(Check):
 
     type = "proxies"
 
-    severity: Literal["fail", "warn"] = "warn"
-    features: Features
-    categorical: Many[Name] = ()
-    bins: Annotated[int, Field(ge=2, le=50)] = 10
-    max_association: Annotated[Share, Field(lt=1)] = 0.3
-    alpha: Alpha = 0.05
+    severity: Literal["fail", "warn"] = Field(
+        default="warn", description="With warn, a failure of this check does not block."
+    )
+    features: Features = Field(description="The model's input columns.")
+    categorical: Many[Name] = Field(
+        default=(), description="Features whose numbers are codes, and are not to be binned."
+    )
+    bins: Annotated[int, Field(ge=2, le=50)] = Field(
+        default=10, description="How many bins to divide a numeric feature into."
+    )
+    max_association: Annotated[Share, Field(lt=1)] = Field(
+        default=0.3, description="The largest acceptable association with the groups (Cramér's V)."
+    )
+    alpha: Alpha = Field(
+        default=0.05, description="The chance of a false flag that the whole check may take."
+    )
 
     def verify(self, definitions: Definitions) -> None:
         super().verify(definitions)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.keys import Need
@@ -41,11 +41,15 @@ class RatioCheck(PairwiseCheck):
     takes_overall = True
     judges_decision = True
 
-    min_ratio: Ratio = 0.8
-    evidence: Evidence = "significant"
-    allow_all_selected: bool = False
-    within: Many[Split] = ()
-    window: Window | None = None
+    min_ratio: Ratio = Field(default=0.8, description="The lowest acceptable ratio.")
+    evidence: Evidence = Field(default="significant", description="What it takes for a low ratio to fail.")
+    allow_all_selected: bool = Field(default=False, description="Pass a batch in which everyone is selected.")
+    within: Many[Split] = Field(
+        default=(), description="Columns that say who is comparable, such as a job or a grade."
+    )
+    window: Window | None = Field(
+        default=None, description="Pool this batch with stored runs of the same policy."
+    )
 
     @model_validator(mode="after")
     def _window_or_strata(self) -> Self:

@@ -59,9 +59,11 @@ class Representation(Check):
 
     population: Annotated[
         Shares | Annotated[dict[Name, Shares], Field(min_length=1)], WrapValidator(_population)
-    ]
-    min_ratio: Ratio = 0.8
-    alpha: Alpha = 0.05
+    ] = Field(description="Each group's share of the population: {Female: 51%, Male: 49%}.")
+    min_ratio: Ratio = Field(default=0.8, description="The lowest acceptable ratio.")
+    alpha: Alpha = Field(
+        default=0.05, description="The chance of a false flag that the whole check may take."
+    )
 
     def attributes(self, definitions: Definitions) -> list[str]:
         return list(dict.fromkeys(self.groups or self._by_attribute or definitions.groups))

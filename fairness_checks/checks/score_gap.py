@@ -39,8 +39,12 @@ class ScoreGap(ScoreCheck):
 
     type = "score_gap"
 
-    max_difference: Annotated[Number, Field(ge=0)] = 0.2
-    alpha: Alpha = 0.05
+    max_difference: Annotated[Number, Field(ge=0)] = Field(
+        default=0.2, description="The largest acceptable gap in mean scores, in standard deviations."
+    )
+    alpha: Alpha = Field(
+        default=0.05, description="The chance of a false flag that the whole check may take."
+    )
 
     def needs(self, batch: Batch) -> list[Need]:
         return [self._summation(batch).need]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
+from pydantic import Field
 
 from fairness_checks.checks.cutoffs import Sweep, sweep
 from fairness_checks.checks.disparate_impact import DisparateImpact
@@ -45,10 +46,12 @@ class ThresholdSweep(PairwiseCheck):
     takes_overall = True
     judges_decision = True
 
-    min_ratio: Ratio = 0.8
-    evidence: Evidence = "significant"
-    allow_all_selected: bool = False
-    nearby: Share = 0.1
+    min_ratio: Ratio = Field(default=0.8, description="The lowest acceptable ratio.")
+    evidence: Evidence = Field(default="significant", description="What it takes for a low ratio to fail.")
+    allow_all_selected: bool = Field(default=False, description="Pass a batch in which everyone is selected.")
+    nearby: Share = Field(
+        default=0.1, description="How far from the decision's cutoff another still counts as near."
+    )
 
     def verify(self, definitions: Definitions) -> None:
         if not definitions.decision or len(definitions.decision.bounds) != 1:

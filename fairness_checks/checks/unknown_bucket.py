@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+from pydantic import Field
 
 from fairness_checks.counting.batch import Batch
 from fairness_checks.judging.bucket import ALPHA, MAX_SHARE, MIN_RATIO, Buckets
@@ -46,10 +47,15 @@ class UnknownBucket(Check):
     type = "unknown_bucket"
     judges_decision = True
 
-    required: bool = True
-    max_share: Share = MAX_SHARE
-    min_ratio: Ratio = MIN_RATIO
-    alpha: Alpha = ALPHA
+    required: bool = Field(
+        default=True,
+        description="Fail if no row is unknown, the mark of a join that dropped people who declined.",
+    )
+    max_share: Share = Field(default=MAX_SHARE, description="The largest acceptable share of unknown rows.")
+    min_ratio: Ratio = Field(default=MIN_RATIO, description="The lowest acceptable ratio.")
+    alpha: Alpha = Field(
+        default=ALPHA, description="The chance of a false flag that the whole check may take."
+    )
 
     def attributes(self, definitions: Definitions) -> list[str]:
         names = super().attributes(definitions)

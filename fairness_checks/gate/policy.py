@@ -47,13 +47,24 @@ def _write_check(check: Check) -> dict[str, Any]:
 class Policy(Definitions):
     """Everything in a policy file. Build one with `load_policy`."""
 
-    name: Name = "Fairness checks"
-    checks: Many[Annotated[Check, PlainValidator(_read_check), PlainSerializer(_write_check)]] = Field(
-        default=(), validate_default=True
+    name: Name = Field(
+        default="Fairness checks",
+        description="Shown in reports, and ties a policy's stored runs together. Default: the file's name.",
     )
-    waivers: Many[Waiver] = ()
-    notify: Notify | None = None
-    model: ModelDescription | None = None
+    checks: Many[Annotated[Check, PlainValidator(_read_check), PlainSerializer(_write_check)]] = Field(
+        default=(),
+        validate_default=True,
+        description="The checks to run: a name alone, or a name with its options.",
+    )
+    waivers: Many[Waiver] = Field(
+        default=(), description="Documented failures that only warn, for a limited time."
+    )
+    notify: Notify | None = Field(
+        default=None, description="A Slack-compatible webhook, called when a run is blocked."
+    )
+    model: ModelDescription | None = Field(
+        default=None, description="What the model card says about the system that made the decisions."
+    )
     _folder: Path = PrivateAttr(default_factory=Path)
 
     @classmethod

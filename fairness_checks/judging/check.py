@@ -39,10 +39,18 @@ class Check(Section):
     # Whether its accounting is that of the policy's decision, with nothing more set aside.
     judges_decision: ClassVar[bool] = False
 
-    name: Name | None = None
-    groups: Annotated[tuple[Name, ...], Field(min_length=1), BeforeValidator(as_list)] | None = None
-    severity: Literal["fail", "warn"] = "fail"
-    by: Many[Split] = ()
+    name: Name | None = Field(
+        default=None, description="The check's name in reports and waivers. Default: its type."
+    )
+    groups: Annotated[tuple[Name, ...], Field(min_length=1), BeforeValidator(as_list)] | None = Field(
+        default=None, description="The attributes to check. Default: all."
+    )
+    severity: Literal["fail", "warn"] = Field(
+        default="fail", description="With warn, a failure of this check does not block."
+    )
+    by: Many[Split] = Field(
+        default=(), description="Columns that divide the rows, with one table for each segment."
+    )
 
     def attributes(self, definitions: Definitions) -> list[str]:
         return list(dict.fromkeys(self.groups or definitions.groups))

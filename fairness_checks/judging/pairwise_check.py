@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any, ClassVar
 
-from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from fairness_checks.errors import did_you_mean
 from fairness_checks.judging.check import Check, require_decision
@@ -25,8 +25,13 @@ def _reference(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
 class PairwiseCheck(Check):
     takes_overall: ClassVar[bool] = False
 
-    alpha: Alpha = 0.05
-    reference: Annotated[Name | dict[Name, Name], WrapValidator(_reference)] = HIGHEST
+    alpha: Alpha = Field(
+        default=0.05, description="The chance of a false flag that the whole check may take."
+    )
+    reference: Annotated[Name | dict[Name, Name], WrapValidator(_reference)] = Field(
+        default=HIGHEST,
+        description="What ratios are taken against: highest, overall, a group, or a group for each attribute.",
+    )
 
     def verify(self, definitions: Definitions) -> None:
         super().verify(definitions)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Cells, Ints
@@ -30,9 +31,16 @@ _CROWDED = 0.05
 class ScoreCheck(Check):
     """A check on `score`, which is by default the column that the decision cuts."""
 
-    score: Name | None = None
-    missing: Literal["error", "exclude"] | None = None
-    range: Range | None = None
+    score: Name | None = Field(
+        default=None, description="The score's column. Default: the one that the decision cuts."
+    )
+    missing: Literal["error", "exclude"] | None = Field(
+        default=None, description="What a row with no score means."
+    )
+    range: Range | None = Field(
+        default=None,
+        description="The lowest and the highest possible score. Default: that of a condition on its column.",
+    )
 
     def score_column(self, definitions: Definitions) -> str:
         decision = definitions.decision

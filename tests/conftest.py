@@ -6,6 +6,20 @@ import pytest
 os.environ.update(GX_ANALYTICS_ENABLED="false", DO_NOT_TRACK="1", SPARK_LOCAL_IP="127.0.0.1")
 pytest_plugins = ["tests.support"]
 
+SERVICE_FIXTURES = {"postgres_url", "mariadb_url", "spark"}
+# A test with one of these as a parameter asks for the fixture while it runs, too late to be seen here.
+SERVICE_PARAMETERS = {"postgres", "psycopg", "psycopg2", "mariadb", "spark"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the tests that need PostgreSQL, MariaDB or Spark, before `-m` chooses."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        words = {value for value in parameters if isinstance(value, str)}
+        if words & SERVICE_PARAMETERS or SERVICE_FIXTURES.intersection(getattr(item, "fixturenames", ())):
+            item.add_marker(pytest.mark.service)
+
 
 def unavailable(reason):
     """Skip on a machine that lacks a service. CI provides them all, so there it is a failure."""

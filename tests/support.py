@@ -1,5 +1,6 @@
 """Builders and fixtures that many tests share."""
 
+import re
 import subprocess
 import sys
 import uuid
@@ -12,6 +13,8 @@ import pytest
 import sqlalchemy as sa
 
 import fairness_checks
+from fairness_checks.engines.base import Engine
+from fairness_checks.engines.duckdb import DuckEngine
 from fairness_checks.engines.sql import SqlEngine
 
 ROOT = Path(__file__).parent.parent
@@ -59,6 +62,30 @@ def comparable(result):
 def cli(*arguments, **options):
     command = [sys.executable, "-m", "fairness_checks", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def code_blocks(page, language):
+    """The fenced blocks in one language of a page, such as "docs/policy.md"."""
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def scans(monkeypatch):
+    """A list that gains the engine each time that one groups its rows into cells."""
+    made = []
+
+    def recorded(blocks):
+        def scan(engine, *arguments, **options):
+            made.append(engine)
+            return blocks(engine, *arguments, **options)
+
+        return scan
+
+    # Every other engine inherits the method.
+    for engine in (Engine, DuckEngine):
+        monkeypatch.setattr(engine, "blocks", recorded(engine.blocks))
+    return made
 
 
 @pytest.fixture(params=ENGINES)

@@ -7,19 +7,15 @@ import pytest
 from fairness_checks import load_policy
 from fairness_checks.checks import check_types
 from fairness_checks.no_answers import UNKNOWN_OPENINGS, UNKNOWN_SPELLINGS
-from tests.support import ROOT
+from tests.support import ROOT, code_blocks
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
-
-
 @pytest.mark.parametrize("page", ["README.md", "docs/policy.md", "docs/deployments.md"])
 def test_policies_load(page, tmp_path):
-    assert blocks(page, "yaml")
-    for text in blocks(page, "yaml"):
+    assert code_blocks(page, "yaml")
+    for text in code_blocks(page, "yaml"):
         (tmp_path / "policy.yml").write_text(text)
         assert load_policy(tmp_path / "policy.yml").checks
 
@@ -29,12 +25,12 @@ def test_python_runs(page, tmp_path, monkeypatch):
     (tmp_path / "configs").symlink_to(ROOT / "configs")
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec("\n".join(blocks(page, "python")), names)
+    exec("\n".join(code_blocks(page, "python")), names)
     assert names["result"].status == "pass"
 
 
 def test_the_documented_unknown_spellings_are_the_real_ones():
-    documented = [set(re.split(r",\s", text.strip())) for text in blocks("docs/policy.md", "text")]
+    documented = [set(re.split(r",\s", text.strip())) for text in code_blocks("docs/policy.md", "text")]
     assert documented == [UNKNOWN_SPELLINGS, set(UNKNOWN_OPENINGS)]
 
 

@@ -1,19 +1,16 @@
-import re
 import subprocess
 import sys
 
 import pytest
 
 import fairness_expectations as fx
-from tests.support import ROOT
+from tests.support import ROOT, code_blocks
 
 
 @pytest.mark.parametrize("page", ["pandera.md", "great-expectations.md"])
 def test_the_code_prints_what_the_page_says(page, tmp_path):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    code, output = (
-        "".join(re.findall(f"```{kind}\n(.*?)```", text, re.DOTALL)) for kind in ("python", "text")
-    )
+    code = "".join(code_blocks(f"docs/{page}", "python"))
+    output = "".join(code_blocks(f"docs/{page}", "text"))
     (tmp_path / "page.py").write_text(code, encoding="utf-8")
     run = subprocess.run(
         [sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, check=False

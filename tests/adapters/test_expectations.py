@@ -13,8 +13,6 @@ import fairness_checks
 import fairness_expectations as fx
 from fairness_checks import PolicyError
 from fairness_checks.checks import check_class, check_types
-from fairness_checks.engines.duckdb import DuckEngine
-from fairness_checks.engines.frames import FrameEngine
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.source import Source
 from tests.adapters.cases import (
@@ -166,9 +164,7 @@ def test_expectations_share_one_query_and_the_next_run_counts_afresh(source):
 
 
 @on_pandas
-def test_expectations_share_one_scan_of_a_frame_and_see_it_change(source, monkeypatch):
-    scans, group = [], FrameEngine.group
-    monkeypatch.setattr(FrameEngine, "group", lambda *arguments: scans.append(1) or group(*arguments))
+def test_expectations_share_one_scan_of_a_frame_and_see_it_change(source, scans):
     frame = PASSING.copy()
     batch = source.batch(frame)
     assert batch.validate(three_expectations()).success
@@ -178,9 +174,7 @@ def test_expectations_share_one_scan_of_a_frame_and_see_it_change(source, monkey
 
 
 @on_pandas
-def test_expectations_share_a_join_of_demographics(source, monkeypatch):
-    scans, blocks = [], DuckEngine.blocks
-    monkeypatch.setattr(DuckEngine, "blocks", lambda *arguments: scans.append(1) or blocks(*arguments))
+def test_expectations_share_a_join_of_demographics(source, scans):
     path = ROOT / "configs/hiring.yml"
     suite = fx.suite_from_policy(path)
     assert source.batch(config_frame(path)).validate(suite).success

@@ -25,7 +25,6 @@ from fairness_checks import PolicyError
 from fairness_checks import pandera as fc
 from fairness_checks.adapters.arguments import policy_content, split_policy
 from fairness_checks.checks import check_types
-from fairness_checks.engines.frames import FrameEngine
 from tests.adapters.cases import (
     CONFIGS,
     FAILING,
@@ -349,10 +348,7 @@ def test_demographics_are_found_beside_the_policy(tmp_path):
         schema.validate(frame.drop(columns="sex"))
 
 
-def test_the_checks_of_a_schema_share_one_scan_of_each_frame(on, monkeypatch):
-    scans = []
-    group = FrameEngine.group
-    monkeypatch.setattr(FrameEngine, "group", lambda *arguments: scans.append(1) or group(*arguments))
+def test_the_checks_of_a_schema_share_one_scan_of_each_frame(on, scans):
     checks = fc.disparate_impact(**SCREEN), fc.min_group_count(groups="sex")
     on.validate(PASSING, *checks)
     assert len(scans) == 1

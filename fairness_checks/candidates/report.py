@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 from fairness_checks.candidates.standing import Candidate, Comparison
 from fairness_checks.exports.prose import bullets, document
-from fairness_checks.judging.lines import RATE
-from fairness_checks.reports.cells import NO_VALUE, cell_text
+from fairness_checks.reports.cells import NO_VALUE, percent_text
 from fairness_checks.reports.digest import printable
 from fairness_checks.reports.markdown import escape, markdown_table
 from fairness_checks.reports.terminal import text_table
@@ -39,8 +38,8 @@ def _grid(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
             each.name + " *" * each.marked,
             each.status,
             NO_VALUE if each.worst_ratio is None else ratio_text(each.worst_ratio, comparison.min_ratio),
-            cell_text(each.selection_rate, RATE),
-            cell_text(each.accuracy, RATE),
+            percent_text(each.selection_rate),
+            percent_text(each.accuracy),
             _change(each),
             NO_VALUE if each.accuracy_p is None else p_text(each.accuracy_p),
         ][: len(headings)]

@@ -11,16 +11,17 @@ from fairness_checks.errors import ReportError
 from fairness_checks.exports.hiding import HIDDEN, figure_text
 from fairness_checks.exports.prose import bullets, decision_sentence, document
 from fairness_checks.exports.publication import Publication
-from fairness_checks.judging.lines import RATE, SELECTED, TOTAL
 from fairness_checks.reports.cells import NO_VALUE
 from fairness_checks.reports.markdown import escape, markdown_table
-from fairness_checks.result import CheckResult, GroupRow, Result, Table
+from fairness_checks.result import CheckResult, Column, GroupRow, Result, Table
 from fairness_checks.wording import CAVEAT
 
 SEX, RACE, BOTH = "Sex categories", "Race/ethnicity categories", "Intersectional categories"
 LARGEST_EXCLUSION = Fraction(2, 100)
 _NAMES = {SEX: r"(?<![a-z])(sex|gender)(?![a-z])", RACE: r"(?<![a-z])(race|ethnic)"}
 _WANTED = {SEX: "sex", RACE: "race/ethnicity", BOTH: "the intersection of sex and race/ethnicity"}
+_TOTAL = Column("total", "Total", "count")
+_FIGURES = (_TOTAL, Column("selected", "Selected", "count"), Column("rate", "Rate", "percent"))
 _PREAMBLE = (
     "This is input to an independent bias audit, not the audit. It holds the calculations of 6 RCNY 5-301. An "
     "impact ratio is a category's rate divided by the highest rate among the categories included."
@@ -121,14 +122,14 @@ def _table(real: Table, shown: Table, allowance: Fraction, scoring: bool) -> Ite
     lines = [
         [
             row["group"],
-            *(figure_text(row[column.key], column) for column in (TOTAL, SELECTED, RATE)),
+            *(figure_text(row[column.key], column) for column in _FIGURES),
             ratio(row),
         ]
         for row in rows
     ]
     measures = ("Above the median", "Scoring rate") if scoring else ("Selected", "Selection rate")
     yield markdown_table(["Category", "Applicants", *measures, "Impact ratio"], lines)
-    yield f"Individuals left out of this table as their category is unknown: {figure_text(unknown['total'], TOTAL)}."
+    yield f"Individuals left out of this table as their category is unknown: {figure_text(unknown['total'], _TOTAL)}."
     if allowance:
         yield (
             f"As the policy declares, any category under {float(allowance * 100):g}% of the data is excluded from "

@@ -17,7 +17,7 @@ def cell_text(value: Any, column: Column, threshold: float | None = None) -> str
         case "count":
             return f"{value:,}"
         case "percent":
-            return f"{value:.1%}" if value == 0 or abs(value) >= 0.001 else f"{value * 100:.2g}%"
+            return percent_text(value)
         case "ratio":
             return ratio_text(value, threshold)
         case "interval":
@@ -28,3 +28,14 @@ def cell_text(value: Any, column: Column, threshold: float | None = None) -> str
         case "number":
             return f"{value:,.2f}" if value == 0 or abs(value) >= 0.005 else f"{value:.1g}"
     return str(value)
+
+
+def percent_text(share: float | None) -> str:
+    """One decimal, or two figures of a share that would round to nothing.
+
+    >>> percent_text(0.256), percent_text(0.00012)
+    ('25.6%', '0.012%')
+    """
+    if share is None:
+        return NO_VALUE
+    return f"{share:.1%}" if share == 0 or abs(share) >= 0.001 else f"{share * 100:.2g}%"

@@ -18,6 +18,8 @@ def wait_for(work: Callable[[], T], cancel: Callable[[], object], tick: Callable
             while not wait([running], _POLL_SECONDS).done:
                 tick()
         finally:
-            if not running.done():
+            # A cancel that arrives before its query has started is lost, so it is repeated.
+            while not running.done():
                 cancel()
+                wait([running], _POLL_SECONDS)
         return running.result()

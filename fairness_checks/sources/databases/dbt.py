@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -143,10 +144,13 @@ class DbtProject:
             raise DataError(
                 f"Could not start dbt for {source}: {error.strerror}. Read its table with `data.url` instead."
             ) from None
+
+        @cache
+        def interrupt_once() -> None:
+            process.send_signal(signal.SIGTERM if os.name == "nt" else signal.SIGINT)
+
         output, _ = wait_for(
-            process.communicate,
-            lambda: process.send_signal(signal.SIGTERM if os.name == "nt" else signal.SIGINT),
-            lambda: self._progress and self._progress(None),
+            process.communicate, interrupt_once, lambda: self._progress and self._progress(None)
         )
         return process.returncode, output
 

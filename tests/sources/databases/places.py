@@ -13,7 +13,12 @@ import sqlalchemy as sa
 
 import fairness_checks
 from fairness_checks.engines.quoting import identifier
+from tests.support import lines_of
 
+# 10 of 50 women are hired, and 40 of 50 men.
+COLUMNS = {"sex": "text", "hired": "boolean"}
+ROWS = [("F", number < 10) for number in range(50)] + [("M", number < 40) for number in range(50)]
+PASSWORD = "Zq1@Zq2/Zq3#Zq4%41?Zq5:Zq6"
 APPLICANT_COLUMNS = {
     "id": "integer",
     "sex": "text",
@@ -57,6 +62,10 @@ def verdict(result):
     return result.status, result.to_dict()["checks"], result.cutoffs, result.notes
 
 
+def totals(result):
+    return {name: row["total"] for name, row in lines_of(result.checks[0].tables[0]).items() if row["total"]}
+
+
 class Place:
     """A database with tables in a schema of their own."""
 
@@ -79,8 +88,7 @@ class Place:
         return duckdb.connect(path) if self.kind == "duckdb" else sqlite3.connect(path, isolation_level=None)
 
     def run(self, statement):
-        with closing(self.connect()) as connection:
-            cursor = connection.cursor()
+        with closing(self.connect()) as connection, closing(connection.cursor()) as cursor:
             cursor.execute(statement)
             return list(cursor.fetchall()) if cursor.description else None
 

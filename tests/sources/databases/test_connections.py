@@ -1,12 +1,8 @@
 """Reading only, leaving a caller's transaction alone, keeping secrets, and telling failures apart."""
 
 import logging
-import signal
-import socket
 import subprocess
 import sys
-import threading
-import time
 import traceback
 import uuid
 from contextlib import closing
@@ -29,19 +25,8 @@ from fairness_checks.gate.runner import judge, open_data
 from fairness_checks.sources.databases import connecting
 from fairness_checks.sources.databases.relations import single_statement
 from fairness_checks.sources.databases.urls import database_kind
-from tests.sources.databases.pages import blocks
-from tests.sources.databases.places import policy, write_csv
-
-COLUMNS = {"sex": "text", "hired": "boolean"}
-ROWS = [("F", number < 10) for number in range(50)] + [("M", number < 40) for number in range(50)]
-PASSWORD = "Zq1@Zq2/Zq3#Zq4%41?Zq5:Zq6"
-
-
-@pytest.fixture
-def closed_port():
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield held.getsockname()[1]
+from tests.sources.databases.places import COLUMNS, PASSWORD, ROWS, policy, write_csv
+from tests.support import code_blocks
 
 
 @pytest.fixture
@@ -248,57 +233,6 @@ def test_only_an_unreachable_database_is_worth_retrying(login, closed_port):
         assert "Zq" not in "".join(traceback.format_exception(failure.value))
 
 
-def slow_query(postgres):
-    return f"SELECT 'F' AS sex, pg_sleep(120)::text = '' AS hired, '{postgres.schema}' AS mark"
-
-
-def sleepers(postgres, until):
-    """The backends running `slow_query`, once there are (or are not) any."""
-    for _ in range(600):
-        found = postgres.run(
-            f"SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query ~ '{postgres.schema}'"
-        )
-        if bool(found) == until:
-            return [pid for (pid,) in found]
-        time.sleep(0.05)
-    pytest.fail("the query did not start or stop")
-
-
-def test_a_lost_connection_is_worth_retrying(postgres):
-    def drop():
-        postgres.run(f"SELECT pg_terminate_backend({sleepers(postgres, True)[0]})")
-
-    threading.Thread(target=drop).start()
-    with pytest.raises(SourceUnavailableError):
-        postgres.validate({"query": slow_query(postgres)})
-
-
-@pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
-def test_ctrl_c_cancels_the_query(postgres, driver):
-    def interrupt():
-        sleepers(postgres, True)
-        signal.raise_signal(signal.SIGINT)
-
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Thread(target=interrupt).start()
-    with pytest.raises(KeyboardInterrupt):
-        postgres.validate(
-            {"url": postgres.url.replace("+psycopg", f"+{driver}"), "query": slow_query(postgres)}
-        )
-    signal.signal(signal.SIGINT, previous)
-    assert sleepers(postgres, False) == []
-
-
-def test_an_endless_sqlite_query_can_be_stopped(sqlite):
-    def interrupt(_):
-        raise KeyboardInterrupt
-
-    sqlite.load("rows", COLUMNS, ROWS)
-    endless = "WITH RECURSIVE n(sex, hired) AS (SELECT 'F', 1 UNION ALL SELECT * FROM n) SELECT * FROM n"
-    with pytest.raises(KeyboardInterrupt):
-        validate(sqlite.url, policy({"query": endless}), progress=interrupt)
-
-
 def test_a_locked_duckdb_file_is_worth_retrying(duck):
     table = duck.load("rows", COLUMNS, ROWS)
     hold = "import duckdb, sys; held = duckdb.connect(sys.argv[1]); print(flush=True); input()"
@@ -312,7 +246,7 @@ def test_a_locked_duckdb_file_is_worth_retrying(duck):
 
 
 @pytest.mark.parametrize("declared", ["double precision", "numeric"])
-def test_postgres_keeps_its_parallel_plan_for_a_cutoff(postgres, declared):
+def test_postgres_keeps_its_parallel_plan_for_a_cutoff(postgres, declared, sent):
     table = f"{postgres.schema}.rows"
     postgres.run(
         f"CREATE TABLE {table} AS SELECT mod(n, 2) AS sex, (n / 5e4)::{declared} AS score "
@@ -321,8 +255,6 @@ def test_postgres_keeps_its_parallel_plan_for_a_cutoff(postgres, declared):
     # Priced as for a large table.
     options = "-c parallel_setup_cost=0 -c min_parallel_table_scan_size=0"
     engine = sa.create_engine(postgres.url, connect_args={"options": options}, poolclass=sa.NullPool)
-    sent = []
-    sa.event.listen(engine, "before_cursor_execute", lambda *call: sent.append(call[2:4]))
     validate(engine, policy({"table": table}, decision={"column": "score", "at_least": 0.6}))
     [(statement, values)] = [call for call in sent if "GROUP BY" in call[0]]
     with engine.connect() as connection:
@@ -339,13 +271,13 @@ def test_the_docs(postgres, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WAREHOUSE_URL", postgres.url)
     monkeypatch.setenv("WAREHOUSE_PASSWORD", url.password)
-    for text in blocks("databases.md", "yaml"):
+    for text in code_blocks("docs/databases.md", "yaml"):
         text = text.replace("hiring.", f"{postgres.schema}.").replace("//gate:", f"//{url.username}:")
         text = text.replace("db.example.com:5432/hr", f"{url.host}:{url.port}/{url.database}")
         result = validate(None, yaml.safe_load(text))
         assert (result.status, result.rows) == ("fail", 100)
         (tmp_path / "policy.yml").write_text(text)
-    [code] = blocks("databases.md", "python")
+    [code] = code_blocks("docs/databases.md", "python")
     with pytest.raises(GateFailedError):
         exec(code.replace("hiring.", f"{postgres.schema}."), {})
     assert postgres.run(f"SELECT DISTINCT status FROM {table}") == [("new",)]

@@ -2,18 +2,18 @@
 
 import shlex
 import socket
-import subprocess
 import sys
 
 import pytest
 import sqlalchemy as sa
 import yaml
 
-from fairness_checks import DataError, PolicyError, SourceUnavailableError, load_result, validate
-from fairness_checks.sources.dbt_model import DbtModel
-from tests.sources.databases.pages import blocks
+from fairness_checks import DataError, DbtModel, PolicyError, SourceUnavailableError, load_result, validate
+from fairness_checks.sources.databases.dbt import DbtProject
 from tests.sources.databases.places import APPLICANT_COLUMNS, applicants, policy, verdict, write_csv
-from tests.support import cli
+from tests.support import cli, code_blocks
+
+pytestmark = pytest.mark.service
 
 LABELS = ["01", "true", "2026-01-01", "{{ 1 + 1 }}", "{% endraw %}{# it's \\ 100% é😀"]
 COLUMNS = APPLICANT_COLUMNS | {"the {{ team": "text"}
@@ -39,8 +39,14 @@ def project(place, models, **changes):
 
 @pytest.fixture
 def calls(monkeypatch):
-    started, popen = [], subprocess.Popen
-    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(a) or popen(*a, **k))
+    """A list that gains the template each time that dbt is started."""
+    started, run = [], DbtProject._run
+
+    def recorded(project, template, source):
+        started.append(template)
+        return run(project, template, source)
+
+    monkeypatch.setattr(DbtProject, "_run", recorded)
     return started
 
 
@@ -74,7 +80,7 @@ def test_the_documented_command_with_demographics_held_apart(duck):
     )
     project(duck, ["applicants"])
     (duck.folder / "policy.yml").write_text(yaml.dump(policy({"attributes": {"table": people, "key": "id"}})))
-    [command] = blocks("databases.md", "sh")
+    [command] = code_blocks("docs/databases.md", "sh")
     done = cli(*shlex.split(command)[1:], cwd=duck.folder)
     assert done.returncode == 0, done.stderr
     [stored] = duck.folder.glob("fairness-reports/runs/*/result.json")

@@ -10,7 +10,6 @@ import sqlalchemy as sa
 from fairness_checks import DataError, FairnessError, validate
 from fairness_checks.secrets import redact, without_values
 from tests.sources.databases.places import policy, write_csv
-from tests.sources.databases.test_connections import closed_port  # noqa: F401
 
 MISTYPED = [
     "postgresql:/gate:{password}@{host}/hr",
@@ -53,12 +52,13 @@ def shown(error):
     return "".join(traceback.format_exception(error))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("form", "password"),
     [(form, "Zq1") for form in MISTYPED + PLAINLY_MISTYPED]
     + [(form, "Zq1@Zq2/Zq3:Zq4") for form in MISTYPED],
 )
-def test_a_mistyped_url_keeps_its_password(form, password, closed_port, tmp_path, monkeypatch):  # noqa: F811
+def test_a_mistyped_url_keeps_its_password(form, password, closed_port, tmp_path, monkeypatch):
     url = form.format(password=password, host=f"127.0.0.1:{closed_port}", port=closed_port)
     file = write_csv(tmp_path / "rows.csv", ["id", "sex", "hired"], [(1, "F", 1), (2, "M", 0)])
     monkeypatch.setenv("LOCATION", url)

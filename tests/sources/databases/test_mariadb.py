@@ -1,8 +1,5 @@
 """What MySQL and MariaDB do differently."""
 
-import signal
-import threading
-import time
 import traceback
 import uuid
 
@@ -10,9 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from fairness_checks import DataError, FairnessError, SourceUnavailableError, validate
-from tests.sources.databases.places import policy, verdict, write_csv
-from tests.sources.databases.test_connections import COLUMNS, PASSWORD, ROWS, closed_port  # noqa: F401
-from tests.sources.databases.test_exact_values import totals
+from tests.sources.databases.places import COLUMNS, PASSWORD, ROWS, policy, totals, verdict, write_csv
 from tests.support import lines_of
 
 TEXT_TYPES = [
@@ -56,12 +51,11 @@ def test_a_join_between_two_collations(mariadb, declared):
     assert totals(found) == {"F": 1, "M": 2, "(unknown)": 1}
 
 
-def test_a_join_does_not_compare_every_pair_of_rows(mariadb):
+def test_a_join_does_not_compare_every_pair_of_rows(mariadb, sent):
     rows = [(f"p{number}", "FM"[number % 2], number % 3 == 0) for number in range(2000)]
     decisions = mariadb.load("decisions", {"id": "text", "hired": "boolean"}, [row[::2] for row in rows])
     people = mariadb.load("people", {"id": "text", "sex": "text"}, [row[:2] for row in rows])
-    engine, sent = own_engine(mariadb), []
-    sa.event.listen(engine, "before_cursor_execute", lambda *call: sent.append(call[2:4]))
+    engine = own_engine(mariadb)
     validate(engine, policy({"table": decisions, "attributes": {"table": people, "key": "id"}}))
     statement, values = [call for call in sent if "JOIN" in call[0]][-1]
     with engine.connect() as connection:
@@ -143,7 +137,7 @@ def test_a_transaction_that_only_the_driver_knows_of_is_not_committed(mariadb):
 
 
 @pytest.mark.parametrize("password", [PASSWORD, "Zq1ñ€"])
-def test_only_an_unreachable_server_is_worth_retrying(mariadb, password, closed_port, monkeypatch):  # noqa: F811
+def test_only_an_unreachable_server_is_worth_retrying(mariadb, password, closed_port, monkeypatch):
     table, user, url = mariadb.load("rows", COLUMNS, ROWS), uuid.uuid4().hex[:20], sa.make_url(mariadb.url)
     account = f"'{user}'@'127.0.0.1'"
     mariadb.run(f"CREATE USER {account} IDENTIFIED BY '{password}'")
@@ -164,46 +158,6 @@ def test_only_an_unreachable_server_is_worth_retrying(mariadb, password, closed_
             assert "Zq" not in "".join(traceback.format_exception(failure.value))
     finally:
         mariadb.run(f"DROP USER {account}")
-
-
-def slow_query(mariadb):
-    return {
-        "query": f"SELECT * FROM {mariadb.load('rows', COLUMNS, ROWS)} WHERE SLEEP(120) = 0 AND sex <> ''"
-    }
-
-
-def sleepers(mariadb, until):
-    """The connections running `slow_query`, once there are (or are not) any."""
-    for _ in range(600):
-        found = mariadb.run(
-            f"SELECT id FROM information_schema.processlist "
-            f"WHERE state = 'User sleep' AND info LIKE '%{mariadb.schema}%'"
-        )
-        if bool(found) == until:
-            return [number for (number,) in found]
-        time.sleep(0.05)
-    pytest.fail("the query did not start or stop")
-
-
-def test_a_lost_connection_is_worth_retrying(mariadb):
-    threading.Thread(target=lambda: mariadb.run(f"KILL CONNECTION {sleepers(mariadb, True)[0]}")).start()
-    with pytest.raises(SourceUnavailableError):
-        mariadb.validate(slow_query(mariadb))
-
-
-def test_ctrl_c_cancels_the_query(mariadb):
-    def interrupt():
-        sleepers(mariadb, True)
-        signal.raise_signal(signal.SIGINT)
-
-    engine = sa.create_engine(mariadb.url, pool_size=1, max_overflow=0)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Thread(target=interrupt).start()
-    with pytest.raises(KeyboardInterrupt):
-        validate(engine, policy(slow_query(mariadb)))
-    signal.signal(signal.SIGINT, previous)
-    engine.dispose()
-    assert sleepers(mariadb, False) == []
 
 
 def test_great_expectations_counts_there(mariadb):

@@ -88,6 +88,7 @@ for data in (sqlalchemy.create_engine("sqlite://"), "hr.sqlite"):
 """
 
 
+@pytest.mark.service
 def test_sqlalchemy_1_gets_in_the_way_only_of_databases(tmp_path):
     old = Path(sys.prefix) / "sqlalchemy1"
     if not old.is_dir():

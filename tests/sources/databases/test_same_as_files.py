@@ -1,6 +1,7 @@
 """A database gives the result that the same rows give in a file."""
 
 import statistics
+from itertools import product
 
 import duckdb
 import pytest
@@ -9,6 +10,7 @@ from fairness_checks import DataError, PolicyError, load_policy, validate
 from fairness_checks.counting.keys import Grid, Need, Raw, Sum
 from fairness_checks.gate.runner import open_data
 from tests.sources.databases.places import APPLICANT_COLUMNS, applicants, policy, verdict, write_csv
+from tests.sources.databases.values import HOLD_NAN, assert_nan_is_a_missing_score
 
 ROWS = applicants()
 IN_SCOPE = [{"column": "status", "none_of": ["test"]}, {"column": "single", "none_of": [0.7]}]
@@ -43,6 +45,7 @@ def test_policies(place, case):
     assert found.rows == len(ROWS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["a b", 'say "x"', "it's", "t.x", "100%", "%s", "select", "Sex", ":x", "{0}", "é?"]
 )
@@ -61,13 +64,14 @@ def test_a_mistyped_column_is_not_read_as_text(place):
         place.validate({"table": table}, groups="teh sex")
 
 
-@pytest.mark.parametrize("declared", ["double precision", "real", "text"])
+# MariaDB's floats cannot hold NaN.
+@pytest.mark.parametrize(
+    ("place", "declared"),
+    [*product(["postgres", "sqlite", "duck"], HOLD_NAN), ("mariadb", "text")],
+    indirect=["place"],
+)
 def test_nan_is_a_missing_score(place, declared):
-    if place.kind == "mariadb" and declared != "text":
-        pytest.skip("MariaDB's floats cannot hold NaN")
-    table = place.load("rows", {"sex": "text", "score": declared}, [("F", "NaN"), ("M", 0.9), ("M", None)])
-    with pytest.raises(DataError, match=r"is missing .* in 2 rows"):
-        place.validate({"table": table}, decision={"column": "score", "at_least": 0.5})
+    assert_nan_is_a_missing_score(place, declared)
 
 
 def test_enums_and_padded_text(postgres):
@@ -155,6 +159,7 @@ def test_the_median_is_exact(place):
     assert result.cutoffs[0].value == pytest.approx(statistics.median(round(s, 9) for s in scores), abs=1e-15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["table", "query"])
 @pytest.mark.parametrize("key_type", ["integer", "text", "double precision"])
 def test_demographics_are_joined_in_the_database(place, form, key_type):
@@ -187,6 +192,7 @@ def test_a_file_joins_only_to_duckdb(place):
             place.validate(data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_duckdb_relations(duck, case):
     data, rest = CASES[case]

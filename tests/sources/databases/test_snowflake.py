@@ -12,23 +12,29 @@ from tests.checks.scores import assert_same_checks
 from tests.conftest import unavailable
 from tests.sources.databases.places import Place, policy, verdict, write_csv
 from tests.sources.databases.test_exact_values import (  # noqa: F401
-    TEXTS,
-    assert_text_is_read_as_python_reads_it,
     test_a_where_over_many_codes,
-    test_long_decimal_ids_stay_apart,
 )
 from tests.sources.databases.test_same_as_files import (  # noqa: F401
     test_a_repeated_id_is_found_among_filtered_rows,
     test_demographics_are_joined_in_the_database,
     test_latest_by,
-    test_nan_is_a_missing_score,
     test_no_rows_is_an_error,
     test_numbers_written_with_commas_and_percent_signs,
     test_policies,
     test_sums_and_grids,
     test_the_median_is_exact,
 )
+from tests.sources.databases.values import (
+    HOLD_NAN,
+    LONG_DECIMALS,
+    TEXTS,
+    assert_long_decimal_ids_stay_apart,
+    assert_nan_is_a_missing_score,
+    assert_text_is_read_as_python_reads_it,
+)
 from tests.support import ROOT
+
+pytestmark = pytest.mark.service
 
 _TYPES = {"i": "number(38, 0)", "f": "float", "b": "boolean"}
 
@@ -77,6 +83,16 @@ def test_the_example_policies(place, path):
 def test_blanks_and_patterns(place):
     table = place.load("texts", {"t": "text"}, [(text,) for text in TEXTS])
     assert_text_is_read_as_python_reads_it(place.url, table=table)
+
+
+@pytest.mark.parametrize("declared", LONG_DECIMALS)
+def test_long_decimal_ids_stay_apart(place, declared):
+    assert_long_decimal_ids_stay_apart(place, declared)
+
+
+@pytest.mark.parametrize("declared", HOLD_NAN)
+def test_nan_is_a_missing_score(place, declared):
+    assert_nan_is_a_missing_score(place, declared)
 
 
 def test_the_sql_for_dbt(place):

@@ -22,10 +22,11 @@ from fairness_checks.engines.fragments import Verbatim
 from fairness_checks.engines.statements import StatementEngine
 from fairness_checks.sources.databases import spark as sending
 from tests.conftest import unavailable
-from tests.sources.databases.pages import blocks
-from tests.sources.databases.places import policy, verdict, write_csv
-from tests.sources.databases.test_exact_values import TEXTS, assert_text_is_read_as_python_reads_it, totals
-from tests.support import ROOT, lines_of
+from tests.sources.databases.places import policy, totals, verdict, write_csv
+from tests.sources.databases.values import TEXTS, assert_text_is_read_as_python_reads_it
+from tests.support import ROOT, code_blocks, lines_of
+
+pytestmark = pytest.mark.service
 
 PEOPLE = [(f"{number:03}", "FM"[number % 2]) for number in range(180)]
 
@@ -39,7 +40,7 @@ def decisions(spark):
 
 
 def documented(**attributes):
-    [text] = blocks("spark.md", "yaml")
+    [text] = code_blocks("docs/spark.md", "yaml")
     settings = yaml.safe_load(text)
     if attributes:
         settings["data"]["attributes"] = {"key": "applicant_id", **attributes}
@@ -73,7 +74,7 @@ def test_the_documented_call(spark, decisions, tmp_path, monkeypatch):
     decisions.selectExpr("*", "applicant_id % 2 AS gender").createOrReplaceTempView("decisions")
     shutil.copy(ROOT / "examples" / "spark" / "policy.yml", tmp_path)
     monkeypatch.chdir(tmp_path)
-    [code] = blocks("spark.md", "python")
+    [code] = code_blocks("docs/spark.md", "python")
     with pytest.raises(GateFailedError, match="20/100 against 60/100"):
         exec(code, {"spark": spark})
 
@@ -198,7 +199,7 @@ def test_spark_submit_counts_on_two_executors_and_collects_only_counts(tmp_path)
     shutil.copytree(Path(pyspark.__file__).parent / "bin", home / "bin")
     for shared in ("jars", "python"):
         (home / shared).symlink_to(Path(pyspark.__file__).parent / shared)
-    [command] = blocks("spark.md", "sh")
+    [command] = code_blocks("docs/spark.md", "sh")
     program, *arguments = shlex.split(command)
     done = subprocess.run(
         [
@@ -211,6 +212,7 @@ def test_spark_submit_counts_on_two_executors_and_collects_only_counts(tmp_path)
         | {"SPARK_HOME": str(home), "PYSPARK_PYTHON": sys.executable, "SPARK_SCALA_VERSION": "2.13"},
         capture_output=True,
         text=True,
+        timeout=900,
     )
     assert "GateFailedError" in done.stdout + done.stderr, done.stdout[-3000:] + done.stderr[-3000:]
     assert done.returncode == 1

@@ -2,21 +2,39 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-PANDERA_SPARK := tests/adapters/test_pandera_spark.py
-SNOWFLAKE := tests/sources/databases/test_snowflake.py
 
-.PHONY: demo test lint benchmark
+# Tests run in workers even where one will do, so that a crash or a hang ends with the name of its test.
+PYTEST := $(BIN)/pytest --quiet --dist loadfile --max-worker-restart 0
+HEAVY := service or browser or slow
+# pandera's Spark backend does not import with pandas 3, so its tests run against pandas 2.
+PANDERA_SPARK := tests/adapters/test_pandera_spark.py
+# fakesnow needs older releases of sqlglot and SQLAlchemy than the pinned ones.
+SNOWFLAKE := tests/sources/databases/test_snowflake.py
+SUITE := --numprocesses 2 --ignore $(PANDERA_SPARK) --ignore $(SNOWFLAKE)
+# These import Airflow and Spark, which `make test` does not install, so they hold no doctests.
+NO_DOCTESTS := fairness_checks/airflow.py fairness_checks/sources/databases/spark.py
+
+.PHONY: demo test test-heavy test-all lint benchmark
+.NOTPARALLEL:
 
 demo: $(VENV)/installed
 	$(BIN)/fairness-checks run configs/hiring.yml
 
-# pandera's Spark backend does not import with pandas 3, so its tests run against pandas 2.
-# fakesnow needs older releases of sqlglot and SQLAlchemy than the pinned ones.
-test: export PATH := $(abspath $(BIN)):$(PATH)
-test: $(VENV)/installed-dev $(VENV)/pandas2 $(VENV)/fakesnow $(VENV)/sqlalchemy1
-	PYTHONPATH="$(abspath $(VENV)/pandas2)" $(BIN)/pytest $(PANDERA_SPARK)
-	PYTHONPATH="$(abspath $(VENV)/fakesnow)" $(BIN)/pytest $(SNOWFLAKE)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --max-worker-restart 0 --ignore $(PANDERA_SPARK) --ignore $(SNOWFLAKE)
+test test-heavy: export PATH := $(abspath $(BIN)):$(PATH)
+
+# The core, pandera and Great Expectations.
+test: $(VENV)/installed-test
+	$(PYTEST) --numprocesses 1 -p tests.conftest --doctest-modules fairness_checks expectations $(NO_DOCTESTS:%=--ignore %)
+	$(PYTEST) $(SUITE) -m "not ($(HEAVY))"
+
+# What `test` leaves out: services, the browser and long simulations.
+test-heavy: $(VENV)/installed-dev $(VENV)/pandas2 $(VENV)/fakesnow $(VENV)/sqlalchemy1
+	PYTHONPATH="$(abspath $(VENV)/pandas2)" $(PYTEST) --numprocesses 1 $(PANDERA_SPARK)
+	PYTHONPATH="$(abspath $(VENV)/fakesnow)" $(PYTEST) --numprocesses 1 $(SNOWFLAKE)
+	$(PYTEST) $(SUITE) -m "$(HEAVY)"
+
+# DONE=test leaves out the half that has just been run.
+test-all: $(filter-out $(DONE),test test-heavy)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check
@@ -34,8 +52,8 @@ $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable .
 	touch $@
 
-$(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[dev]'
+$(VENV)/installed-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[$*]'
 	touch $@
 
 $(VENV)/pandas2: | $(BIN)/python

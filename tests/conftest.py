@@ -17,14 +17,34 @@ def pytest_collection_modifyitems(items):
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         words = {value for value in parameters if isinstance(value, str)}
-        if words & SERVICE_PARAMETERS or SERVICE_FIXTURES.intersection(getattr(item, "fixturenames", ())):
+        if words & SERVICE_PARAMETERS or SERVICE_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.service)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failed_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    # Other people's data is the one thing that CI cannot provide.
+    if "public_data" in item.fixturenames and not os.environ.get("FAIRNESS_TEST_DATA"):
+        return report
+    return _failed_if_skipped(report)
+
+
+def _failed_if_skipped(report):
+    """CI provides every service, so there a skip means that something went untested."""
+    if report.skipped and os.environ.get("FAIRNESS_FORBID_SKIPS") and not hasattr(report, "wasxfail"):
+        _, _, reason = report.longrepr
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI. {reason}"
+    return report
+
+
 def unavailable(reason):
-    """Skip on a machine that lacks a service. CI provides them all, so there it is a failure."""
-    if os.environ.get("FAIRNESS_REQUIRE_SERVICES"):
-        pytest.fail(reason)
+    """Skip on a machine that lacks a service."""
     pytest.skip(reason)
 
 

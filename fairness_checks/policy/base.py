@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler, model_validator
 
 from fairness_checks.errors import did_you_mean
 from fairness_checks.labels import spelling
@@ -27,6 +27,11 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False, hide_input_in_errors=True
     )
+    # The keys that text alone, or a list alone, stands for when it is given in place of the mapping.
+    text_key: ClassVar[str | None] = None
+    list_key: ClassVar[str | None] = None
+    # Other spellings of keys, each with the key that it stands for.
+    synonyms: ClassVar[dict[str, str]] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -43,14 +48,47 @@ class Section(BaseModel):
     @classmethod
     def expand(cls, given: Any) -> Any:
         """Turn a short form into the full mapping."""
+        if cls.text_key and isinstance(given, str):
+            return {cls.text_key: given}
+        if cls.list_key and isinstance(given, list | tuple):
+            return {cls.list_key: given}
+        for synonym, key in cls.synonyms.items():
+            if isinstance(given, dict) and synonym in given and key not in given:
+                given = {key if name == synonym else name: value for name, value in given.items()}
         return given
 
 
-def as_list(given: Any) -> Any:
+def _as_list(given: Any) -> Any:
     return given if isinstance(given, list | tuple | set | frozenset) else [given]
 
 
+def as_list(given: Any) -> Any:
+    """For the options of checks that are not yet typed `Some`."""
+    return _as_list(given)
+
+
+def one_or_more(listed: dict[str, Any]) -> dict[str, Any]:
+    """The JSON Schema of a list, widened to accept one of its items alone."""
+    item = listed["items"]
+    if item.keys() in ({"type"}, {"type", "minLength"}):
+        return listed | {"type": ["array", *item["type"]]}
+    return {"anyOf": [listed, item]}
+
+
+class _OneOrMore(BeforeValidator):
+    """`json_schema_input_type` cannot name a type variable, so this derives the schema from the list's."""
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        listed = handler(schema)
+        return one_or_more(listed) if handler.mode == "validation" else listed
+
+
 def _as_number(given: Any) -> Any:
+    """A percentage as its fraction. Pydantic reads every other number.
+
+    >>> _as_number("80 %")
+    0.8
+    """
     if isinstance(given, bool):
         raise ValueError("expected a number, not true or false.")
     if isinstance(given, str) and given.strip().endswith("%"):
@@ -65,8 +103,9 @@ def _as_text(given: Any) -> Any:
     return given if given is None or isinstance(given, str | list | dict) else spelling(given)
 
 
-# One value is accepted where a list is expected.
-Many = Annotated[tuple[T, ...], BeforeValidator(as_list)]
+# Lists, for which one value alone is accepted too. `Many` may be empty, and `Some` may not.
+Many = Annotated[tuple[T, ...], _OneOrMore(_as_list)]
+Some = Annotated[tuple[T, ...], Field(min_length=1), _OneOrMore(_as_list)]
 Number = Annotated[float, BeforeValidator(_as_number)]
 Ratio = Annotated[float, Field(gt=0, le=1), BeforeValidator(_as_number)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_as_number)]

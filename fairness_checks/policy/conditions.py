@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal, Self
+from itertools import chain
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    ConfigDict,
     Field,
     ValidationError,
     ValidatorFunctionWrapHandler,
@@ -15,7 +17,7 @@ from pydantic import (
 )
 
 from fairness_checks.labels import label_key, match_key
-from fairness_checks.policy.base import Label, Many, MisplacedError, Name, Number, Section, as_list
+from fairness_checks.policy.base import Label, Many, MisplacedError, Name, Number, Section, Some
 from fairness_checks.wording import END_TO_END
 
 Comparison = Literal["at_least", "above", "at_most", "below"]
@@ -37,41 +39,62 @@ def _lowest_first(ends: tuple[float, ...]) -> tuple[float, ...]:
 
 
 def american(given: Any) -> Any:
+    """A word in lower case, with `favour` spelt `favor`."""
     return given.lower().replace("favour", "favor") if isinstance(given, str) else given
 
 
 Bound = Annotated[Number | Literal["median"], WrapValidator(_bound)]
-Labels = Annotated[tuple[Label, ...], Field(min_length=1), BeforeValidator(as_list)]
+Labels = Some[Label]
 Range = Annotated[tuple[Number, ...], AfterValidator(_lowest_first)]
-Missing = Annotated[Literal["error", "unfavorable", "exclude"], BeforeValidator(american)]
+Missing = Annotated[
+    Literal["error", "unfavorable", "exclude"],
+    BeforeValidator(
+        american, json_schema_input_type=Literal["error", "unfavorable", "exclude", "unfavourable"]
+    ),
+]
+Side = Annotated[
+    Literal["favorable", "unfavorable"],
+    BeforeValidator(
+        american, json_schema_input_type=Literal["favorable", "unfavorable", "favourable", "unfavourable"]
+    ),
+]
 
 
 class Filter(Section):
     """A test of one column: lists of values, numeric bounds or, with neither, yes/no."""
 
-    column: Name
-    one_of: Labels | None = None
-    none_of: Labels | None = None
-    at_least: Bound | None = None
-    above: Bound | None = None
-    at_most: Bound | None = None
-    below: Bound | None = None
-    range: Range | None = None
+    text_key = "column"
+    synonyms: ClassVar = {"favorable": "one_of", "favourable": "one_of"}
+
+    column: Name = Field(description="The column to test.")
+    one_of: Labels | None = Field(default=None, description="The values that meet the condition.")
+    none_of: Labels | None = Field(
+        default=None,
+        description="The values that do not meet it. With `one_of` too, any other value is an error.",
+    )
+    at_least: Bound | None = Field(
+        default=None, description="Met from this number up. May be the word median."
+    )
+    above: Bound | None = Field(default=None, description="Met above this number. May be the word median.")
+    at_most: Bound | None = Field(
+        default=None, description="Met up to and including this number. May be the word median."
+    )
+    below: Bound | None = Field(default=None, description="Met below this number. May be the word median.")
+    range: Range | None = Field(
+        default=None,
+        description="The lowest and the highest possible number: [0, 100]. One outside is an error.",
+    )
 
     @classmethod
     def expand(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return {"column": given} if isinstance(given, str) else given
         for key in ("one_of", "none_of", "range", *COMPARISONS):
-            if key in given and given[key] is None:
+            if isinstance(given, dict) and key in given and given[key] is None:
                 raise MisplacedError("this has no value. Give it one, or remove it.", key)
-        synonyms = [key for key in ("favorable", "favourable") if key in given]
-        if synonyms and "one_of" not in given:
-            return {("one_of" if key == synonyms[0] else key): value for key, value in given.items()}
-        return given
+        return super().expand(given)
 
     @property
     def bounds(self) -> dict[Comparison, float | Literal["median"]]:
+        """The numeric bounds that were given."""
         return {name: getattr(self, name) for name in COMPARISONS if getattr(self, name) is not None}
 
     @model_validator(mode="after")
@@ -82,6 +105,10 @@ class Filter(Section):
         for value in self.none_of or ():
             if match_key(label_key(value)) in met:
                 raise MisplacedError(f"{value!r} is under `one_of` too. Keep it in one list.", "none_of")
+        return self
+
+    @model_validator(mode="after")
+    def _bounds_can_be_met(self) -> Self:
         lower = [bound for bound in (self.at_least, self.above) if bound is not None]
         upper = [bound for bound in (self.at_most, self.below) if bound is not None]
         if len(lower) > 1 or len(upper) > 1:
@@ -105,20 +132,25 @@ class Filter(Section):
 class Condition(Filter):
     """The favourable result, and what a row without one means."""
 
-    missing: Missing = "error"
+    missing: Missing = Field(default="error", description="What a row with no value means.")
 
 
 class Outcome(Condition):
     """The favourable true outcome. It often arrives late, so rows without one are set aside."""
 
-    missing: Missing = "exclude"
+    missing: Missing = Field(default="exclude", description="What a row with no value means.")
 
 
 class Stage(Condition):
     """One step of a funnel."""
 
-    name: Name
-    withdrawn: Many[Label] = ()
+    # `expand` supplies the name.
+    model_config = ConfigDict(json_schema_extra={"required": ["column"]})
+
+    name: Name = Field(description="The stage's name. Default: its column.")
+    withdrawn: Many[Label] = Field(
+        default=(), description="Values that mean the person left of their own accord."
+    )
 
     @classmethod
     def expand(cls, given: Any) -> Any:
@@ -137,27 +169,39 @@ class Stage(Condition):
 class Ladder(Section):
     """A funnel held in one column: the furthest step that each person reached, from first to last."""
 
-    column: Name
-    order: Annotated[tuple[Labels, ...], Field(min_length=2)]
-    withdrawn: Many[Label] = ()
-    missing: Missing = "error"
+    column: Name = Field(description="The column that holds the furthest step that each person reached.")
+    order: Annotated[tuple[Labels, ...], Field(min_length=2)] = Field(
+        description="Its values from first step to last. Values at the same step go in one list."
+    )
+    withdrawn: Many[Label] = Field(
+        default=(), description="Values that mean the person left of their own accord."
+    )
+    missing: Missing = Field(default="error", description="What a row with no value means.")
 
     @model_validator(mode="after")
     def _each_value_once(self) -> Self:
-        keys = [key for step in (*self.order, self.withdrawn) for key in set(map(label_key, step))]
-        if len(set(keys)) < len(keys):
-            raise MisplacedError("a value is listed twice. Give each value one place.", "order")
+        placed: set[str] = set()
+        for step in (*self.order, self.withdrawn):
+            keys = {label_key(value) for value in step}
+            if keys & placed:
+                raise MisplacedError("a value is listed twice. Give each value one place.", "order")
+            placed |= keys
         return self
 
     @property
     def stages(self) -> tuple[Stage, ...]:
-        """Everyone starts at the first step, so each later one is a stage to pass."""
+        """The stages to pass: every step but the first, at which everyone starts.
+
+        >>> ladder = Ladder(column="reached", order=["applied", "interview", "hired"])
+        >>> [(stage.name, stage.one_of) for stage in ladder.stages]
+        [('interview', ('interview', 'hired')), ('hired', ('hired',))]
+        """
         return tuple(
             Stage(
                 name=self.order[step][0],
                 column=self.column,
-                one_of=tuple(value for later in self.order[step:] for value in later),
-                none_of=tuple(value for earlier in self.order[:step] for value in earlier),
+                one_of=tuple(chain(*self.order[step:])),
+                none_of=tuple(chain(*self.order[:step])),
                 withdrawn=self.withdrawn,
                 missing=self.missing,
             )

@@ -15,15 +15,21 @@ from fairness_checks.policy.source import Source
 
 
 def _as_mapping(given: Any) -> Any:
-    """A column or a list of columns names its own attributes. A list in the list is an intersection."""
+    """The short forms of `groups` as a mapping from each attribute's name. A list in the list is an intersection.
+
+    >>> _as_mapping(["sex", "race", ["sex", "race"]])
+    {'sex': 'sex', 'race': 'race', 'sex_by_race': ['sex', 'race']}
+    """
     if isinstance(given, str):
         return {given: given}
     if not isinstance(given, list | tuple):
         return given
     named: dict[str, Any] = {}
     for entry in given:
-        if isinstance(entry, dict):
-            named |= {entry["column"]: entry} if isinstance(entry.get("column"), str) else entry
+        if isinstance(entry, dict) and isinstance(entry.get("column"), str):
+            named[entry["column"]] = entry
+        elif isinstance(entry, dict):
+            named.update(entry)
         elif isinstance(entry, list | tuple):
             named["_by_".join(map(str, entry))] = entry
         else:
@@ -32,25 +38,42 @@ def _as_mapping(given: Any) -> Any:
 
 
 def _form_of_stages(given: Any) -> str:
-    return (
-        "<ladder>"
-        if isinstance(given, Ladder) or (isinstance(given, dict) and "order" in given)
-        else "<list>"
-    )
+    if isinstance(given, Ladder) or (isinstance(given, dict) and "order" in given):
+        return "<ladder>"
+    return "<list>"
+
+
+_Named = Annotated[dict[Name, Attribute], Field(min_length=1)]
+# In a list, a mapping with the key `column` is one attribute, and any other names attributes.
+_Entry = Attribute | Annotated[_Named, Field(json_schema_extra={"not": {"required": ["column"]}})]
+_Listed = Annotated[list[_Entry], Field(min_length=1)]
+Groups = Annotated[_Named, BeforeValidator(_as_mapping, json_schema_input_type=_Named | str | _Listed)]
+Stages = Annotated[
+    Annotated[Many[Stage], Tag("<list>")] | Annotated[Ladder, Tag("<ladder>")], Discriminator(_form_of_stages)
+]
 
 
 class Definitions(Section):
     """The rows, the groups and the outcomes."""
 
-    data: Source = Field(default_factory=Source)
-    groups: Annotated[dict[Name, Attribute], Field(min_length=1), BeforeValidator(_as_mapping)]
-    decision: Condition | None = None
-    stages: Annotated[
-        Annotated[Many[Stage], Tag("<list>")] | Annotated[Ladder, Tag("<ladder>")],
-        Discriminator(_form_of_stages),
-    ] = ()
-    out_of_order: OutOfOrder | None = None
-    label: Outcome | None = None
+    data: Source = Field(
+        default_factory=Source,
+        description="Where the rows come from, and which are in scope. A path alone will do.",
+    )
+    groups: Groups = Field(
+        description="The attributes to compare: a name for a column, or for a list of attributes to intersect."
+    )
+    decision: Condition | None = Field(
+        default=None, description="The favourable decision. A column alone must hold yes/no values."
+    )
+    stages: Stages = Field(
+        default=(),
+        description="A funnel's steps from first to last, or one column with the `order` of its values.",
+    )
+    out_of_order: OutOfOrder | None = Field(
+        default=None, description="What to do with rows that pass a stage without the earlier ones."
+    )
+    label: Outcome | None = Field(default=None, description="The favourable true outcome.")
 
     @cached_property
     def steps(self) -> tuple[Stage, ...]:
@@ -64,9 +87,11 @@ class Definitions(Section):
 
     @property
     def has_decision(self) -> bool:
+        """Whether the policy says who is selected."""
         return bool(self.deciding)
 
     def parts(self, attribute: str) -> tuple[str, ...]:
+        """The attributes that an intersection crosses. Any other attribute is its own one part."""
         return self.groups[attribute].intersection or (attribute,)
 
     @model_validator(mode="after")

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator
 
-from fairness_checks.policy.base import Name, as_list
+from fairness_checks.policy.base import Name, Some
 
 
 def _each_once(columns: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(columns))
 
 
-Features = Annotated[
-    tuple[Name, ...], Field(min_length=1), AfterValidator(_each_once), BeforeValidator(as_list)
-]
+Features = Annotated[Some[Name], AfterValidator(_each_once)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field
 
@@ -22,41 +22,39 @@ def _as_date(given: Any) -> Any:
 class Waiver(Section):
     """Turns one group's failure into a warning, until `expires` and down to `min_ratio`."""
 
-    check: Name
-    attribute: Name
-    group: Name
-    stage: Name | None = None
-    segment: dict[Name, Label] | None = None
-    owner: Name
-    reason: Name
-    expires: Annotated[dt.date, BeforeValidator(_as_date)]
-    min_ratio: Annotated[Number, Field(gt=0, le=1)]
+    check: Name = Field(description="The name of the check that fails.")
+    attribute: Name = Field(description="The attribute in which it fails.")
+    group: Name = Field(description="The group whose ratio is low.")
+    stage: Name | None = Field(default=None, description="Only at this stage.")
+    segment: dict[Name, Label] | None = Field(default=None, description="Only in this segment: {job: Sales}.")
+    owner: Name = Field(description="Who answers for the waiver.")
+    reason: Name = Field(description="Why the failure is accepted.")
+    expires: Annotated[dt.date, BeforeValidator(_as_date)] = Field(
+        description="The waiver's last day, as 2027-06-30."
+    )
+    min_ratio: Annotated[Number, Field(gt=0, le=1)] = Field(
+        description="Below this ratio the check fails after all."
+    )
 
 
 class Notify(Section):
     """A Slack-compatible webhook, called when a run is blocked."""
 
-    webhook: Name
-    timeout: Annotated[Number, Field(gt=0, le=120)] = 10
+    text_key = "webhook"
 
-    @classmethod
-    def expand(cls, given: Any) -> Any:
-        return {"webhook": given} if isinstance(given, str) else given
+    webhook: Name = Field(description="The URL to call. ${NAME} reads the environment.")
+    timeout: Annotated[Number, Field(gt=0, le=120)] = Field(default=10, description="Seconds to wait.")
 
 
 class ModelDescription(Section):
     """What a model card says about the system that made the decisions."""
 
-    name: Name | None = None
-    version: Name | None = None
-    owner: Name | None = None
-    description: Name | None = None
-    intended_use: Name | None = None
-    population: Name | None = None
-    limits: Many[Name] = ()
+    synonyms: ClassVar = {"limitations": "limits"}
 
-    @classmethod
-    def expand(cls, given: Any) -> Any:
-        if isinstance(given, dict) and "limitations" in given and "limits" not in given:
-            return {("limits" if key == "limitations" else key): value for key, value in given.items()}
-        return given
+    name: Name | None = Field(default=None, description="The model's name.")
+    version: Name | None = Field(default=None, description="The model's version.")
+    owner: Name | None = Field(default=None, description="Who answers for the model.")
+    description: Name | None = Field(default=None, description="What the model does.")
+    intended_use: Name | None = Field(default=None, description="The decisions that it is meant for.")
+    population: Name | None = Field(default=None, description="The people that it is meant for.")
+    limits: Many[Name] = Field(default=(), description="What it must not be relied on for.")

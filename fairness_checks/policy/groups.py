@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -23,17 +23,18 @@ Bins = Annotated[Many[Number], AfterValidator(_ascending)]
 class Attribute(Section):
     """A column of group labels, or the intersection of other attributes."""
 
-    column: Name | None = None
-    labels: dict[Label, Name] = Field(default_factory=dict)
-    unknown: Many[Label] = ()
-    bins: Bins = ()
-    intersection: tuple[Name, ...] = ()
+    text_key = "column"
+    list_key = "intersection"
 
-    @classmethod
-    def expand(cls, given: Any) -> Any:
-        if isinstance(given, list | tuple):
-            return {"intersection": given}
-        return {"column": given} if isinstance(given, str) else given
+    column: Name | None = Field(default=None, description="The column that holds the groups.")
+    labels: dict[Label, Name] = Field(
+        default_factory=dict, description="Renames and merges values: {3: Black, 5: White}."
+    )
+    unknown: Many[Label] = Field(
+        default=(), description="Values that mean no answer, beyond the usual spellings."
+    )
+    bins: Bins = Field(default=(), description="Ascending edges that divide numbers into groups: [40].")
+    intersection: tuple[Name, ...] = Field(default=(), description="The attributes to cross.")
 
     @model_validator(mode="after")
     def _well_formed(self) -> Self:
@@ -44,6 +45,10 @@ class Attribute(Section):
                 raise ValueError("an intersection lists two or more different attributes.")
         elif not self.column:
             raise ValueError("name a `column`, or list the attributes to intersect.")
+        return self
+
+    @model_validator(mode="after")
+    def _one_meaning_each(self) -> Self:
         taken = dict.fromkeys(map(label_key, self.unknown), "")
         for value, label in self.labels.items():
             if taken.setdefault(label_key(value), label) != label:
@@ -54,13 +59,13 @@ class Attribute(Section):
 class Split(Section):
     """A column that divides the rows: by its labels, by numeric bins, or by calendar period."""
 
-    column: Name
-    bins: Bins = ()
-    every: Literal["day", "week", "month"] | None = None
+    text_key = "column"
 
-    @classmethod
-    def expand(cls, given: Any) -> Any:
-        return {"column": given} if isinstance(given, str) else given
+    column: Name = Field(description="The column that divides the rows.")
+    bins: Bins = Field(default=(), description="Ascending edges that divide its numbers.")
+    every: Literal["day", "week", "month"] | None = Field(
+        default=None, description="The calendar period that divides its dates."
+    )
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:

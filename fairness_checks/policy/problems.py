@@ -13,6 +13,8 @@ from fairness_checks.policy.base import MisplacedError
 from fairness_checks.policy.text import Document, Path
 
 _MOST_SHOWN = 5
+# Pydantic puts these in an error's path, and the policy does not have them.
+_NOT_KEYS = ("<list>", "<ladder>", "[key]")
 _EXPECTED = {
     "model_type": "keys and values, such as {column: name}",
     "dict_type": "keys and values",
@@ -27,20 +29,24 @@ _EXPECTED = {
 
 
 def problems(error: ValidationError) -> Iterator[tuple[Path, str]]:
+    """Each mistake, as the path of keys that leads to it and a sentence about it."""
     details = error.errors()
     for detail in details:
         # A list whose entries were refused is also reported as too short.
         if detail["type"] == "too_short" and len(details) > 1:
             continue
-        path = tuple(part for part in detail["loc"] if part not in ("<list>", "<ladder>", "[key]"))
+        path = tuple(part for part in detail["loc"] if part not in _NOT_KEYS)
         cause = detail.get("ctx", {}).get("error")
-        if isinstance(cause, ValueError):
-            yield (*path, *(cause.path if isinstance(cause, MisplacedError) else ())), str(cause)
+        if isinstance(cause, MisplacedError):
+            yield (*path, *cause.path), str(cause)
+        elif isinstance(cause, ValueError):
+            yield path, str(cause)
         else:
             yield path, _reword(detail)
 
 
 def policy_error(error: ValidationError, document: Document | None = None) -> PolicyError:
+    """One error that lists the first few mistakes, with their lines if the policy came from a file."""
     lines = []
     for path, problem in list(problems(error))[:_MOST_SHOWN]:
         place = f"{document.origin}, line {document.line_of(path)}" if document else "policy"
@@ -61,9 +67,8 @@ def _reword(detail: ErrorDetails) -> str:
     if kind.startswith(("greater", "less")):
         expected = f"a number {expected}"
     if kind == "literal_error":
-        return (
-            f"expected {expected}, not {given!r}.{did_you_mean(str(given), re.findall(r'[a-z_]+', expected))}"
-        )
+        choices = re.findall(r"[a-z_]+", expected)
+        return f"expected {expected}, not {given!r}.{did_you_mean(str(given), choices)}"
     # Only short scalars are echoed: anything else might hold a connection URL.
     harmless = isinstance(given, str | int | float) and not re.search(r"[:@/]|.{40}", str(given))
     return f"expected {expected}, not {given!r}." if harmless else f"expected {expected}."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -11,7 +11,10 @@ from fairness_checks.policy.conditions import Filter
 
 
 def _one_character(delimiter: str) -> str:
-    delimiter = {"tab": "\t", "\\t": "\t"}.get(delimiter, delimiter.strip(" ") or delimiter)
+    if delimiter in ("tab", "\\t"):
+        return "\t"
+    # Spaces around it are dropped, unless it is a space.
+    delimiter = delimiter.strip(" ") or delimiter
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise ValueError("expected one character, such as ';' or '|', or the word tab.")
     return delimiter
@@ -20,14 +23,20 @@ def _one_character(delimiter: str) -> str:
 class Location(Section):
     """A file, a folder or a glob, or a table or query in a database."""
 
-    path: Name | None = None
-    table: Name | None = None
-    query: Name | None = None
-    delimiter: Annotated[str, AfterValidator(_one_character)] | None = None
-    encoding: Name | None = None
-    skip: Annotated[int, Field(ge=0)] | None = None
-    sheet: Name | None = None
-    columns: Many[Name] | None = None
+    path: Name | None = Field(
+        default=None, description="A file, folder, glob or URL, relative to the policy."
+    )
+    table: Name | None = Field(default=None, description="A table in the database at `url`.")
+    query: Name | None = Field(default=None, description="A query on the database at `url`.")
+    delimiter: Annotated[str, AfterValidator(_one_character)] | None = Field(
+        default=None, description="The character between a text file's values, or the word tab."
+    )
+    encoding: Name | None = Field(default=None, description="A text file's encoding.")
+    skip: Annotated[int, Field(ge=0)] | None = Field(
+        default=None, description="The number of lines above the header."
+    )
+    sheet: Name | None = Field(default=None, description="The sheet of a workbook.")
+    columns: Many[Name] | None = Field(default=None, description="Column names, for a file with no header.")
 
     @model_validator(mode="after")
     def _one_relation(self) -> Self:
@@ -39,8 +48,10 @@ class Location(Section):
 class Attributes(Location):
     """Demographics held apart from the decisions, left-joined on `key`."""
 
-    key: Name
-    max_unmatched: Share = 0.5
+    key: Name = Field(description="The column to join on. Unmatched rows are unknown.")
+    max_unmatched: Share = Field(
+        default=0.5, description="The largest acceptable share of rows with no match."
+    )
 
     @model_validator(mode="after")
     def _located(self) -> Self:
@@ -52,18 +63,26 @@ class Attributes(Location):
 class Source(Location):
     """The policy's `data` section."""
 
-    url: Name | None = None
-    attributes: Attributes | None = None
-    where: Many[Filter] = ()
-    count: Name | None = None
-    id: Name | None = None
-    latest_by: Name | None = None
-    decimal: Literal[".", ","] | None = None
-    percent: Literal["fraction", "points"] | None = None
+    text_key = "path"
 
-    @classmethod
-    def expand(cls, given: Any) -> Any:
-        return {"path": given} if isinstance(given, str) else given
+    url: Name | None = Field(default=None, description="A database URL. ${NAME} reads the environment.")
+    attributes: Attributes | None = Field(
+        default=None, description="Demographics held apart from the decisions."
+    )
+    where: Many[Filter] = Field(default=(), description="Conditions that a row must meet to be judged.")
+    count: Name | None = Field(
+        default=None, description="The column that says how many people a row stands for."
+    )
+    id: Name | None = Field(
+        default=None, description="A person's key. Repeats are an error, unless there is a `latest_by`."
+    )
+    latest_by: Name | None = Field(default=None, description="Keep each person's latest row by this column.")
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark of numbers held as text."
+    )
+    percent: Literal["fraction", "points"] | None = Field(
+        default=None, description="Whether 62% in the data means 0.62 (fraction) or 62 (points)."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

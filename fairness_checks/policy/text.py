@@ -23,6 +23,15 @@ _INDENT = re.compile(r"^[ \t\u00a0]+", re.MULTILINE)
 
 
 class Document:
+    """The `value` that a YAML text holds. `origin` names the text in errors.
+
+    >>> document = Document("groups: country\\ndata: {where: {one_of: [NO, 01]}}", "policy.yml")
+    >>> document.value["data"]
+    {'where': {'one_of': ['NO', '01']}}
+    >>> document.line_of(("data", "where"))
+    2
+    """
+
     def __init__(self, text: str, origin: str) -> None:
         self.origin = origin
         self.lines: dict[Path, int] = {}
@@ -54,8 +63,10 @@ class Document:
         self.value: Any = documents[0] if documents else None
 
     def line_of(self, path: Path) -> int:
-        known = (path[:length] for length in range(len(path), -1, -1))
-        return next((self.lines[prefix] for prefix in known if prefix in self.lines), 1)
+        """The line of the value at this path or, if there is none, of the nearest one above it."""
+        while path and path not in self.lines:
+            path = path[:-1]
+        return self.lines.get(path, 1)
 
     def _error(self, line: int, problem: str) -> PolicyError:
         return PolicyError(f"{self.origin}, line {line}: {problem}")
@@ -79,18 +90,26 @@ class Document:
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in _NULLS else event.value
         elif isinstance(event, yaml.SequenceStartEvent):
-            value = []
-            while not isinstance(item := next(events), yaml.SequenceEndEvent):
-                value.append(self._read(item, events, (*path, len(value))))
+            value = self._read_list(events, path)
         else:
             value = self._read_mapping(events, path)
         if event.anchor:
             self._anchors[event.anchor] = (value, self._size - size_before)
         return value
 
+    def _read_list(self, events: Iterator[Any], path: Path) -> list[Any]:
+        items: list[Any] = []
+        for event in events:
+            if isinstance(event, yaml.SequenceEndEvent):
+                break
+            items.append(self._read(event, events, (*path, len(items))))
+        return items
+
     def _read_mapping(self, events: Iterator[Any], path: Path) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
-        while not isinstance(key := next(events), yaml.MappingEndEvent):
+        for key in events:
+            if isinstance(key, yaml.MappingEndEvent):
+                break
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarEvent):
                 raise self._error(line, "a key must be plain text. Quote it.")
@@ -99,7 +118,11 @@ class Document:
                 raise self._error(line, f"{key.value!r} is repeated (first on line {first}). Keep one.")
             self.lines[*path, key.value] = line
             mapping[key.value] = self._read(next(events), events, (*path, key.value))
-        return {**mapping.pop("<<"), **mapping} if isinstance(mapping.get("<<"), dict) else mapping
+        # YAML's merge key brings in another mapping, whose values give way to this one's.
+        if isinstance(mapping.get("<<"), dict):
+            merged = mapping.pop("<<")
+            return {**merged, **mapping}
+        return mapping
 
     def _grow(self, values: int, line: int) -> None:
         self._size += values

@@ -12,8 +12,12 @@ from fairness_checks.policy.base import Section
 class Window(Section):
     """How far back to pool. `runs` counts this batch too."""
 
-    runs: Annotated[int, Field(ge=1)] | None = None
-    days: Annotated[int, Field(ge=1, le=36_500)] | None = None
+    runs: Annotated[int, Field(ge=1)] | None = Field(
+        default=None, description="How many runs to pool, counting this one."
+    )
+    days: Annotated[int, Field(ge=1, le=36_500)] | None = Field(
+        default=None, description="How many days of runs to pool."
+    )
 
     @model_validator(mode="after")
     def _bounded(self) -> Self:

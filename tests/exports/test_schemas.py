@@ -118,7 +118,7 @@ def test_every_check_is_offered_and_every_key_described():
         for key, value in section.get("properties", {}).items()
         if not value.get("description")
     ]
-    assert not bare, "Give each a Field(description=...), or a line in schemas/descriptions.py"
+    assert not bare, "Give each a Field(description=...)"
 
 
 @pytest.mark.parametrize("damage", [{"status": "ok"}, {"schema_version": 2}, {"checks": [{}]}, {"rows": "9"}])

@@ -72,18 +72,26 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
             raise ValueError(f"on_block is 'fail' or 'skip', not {on_block!r}.")
         if conn_id is not None and data is not None and query is not None:
             raise ValueError("With conn_id, give a table as `data`, or a `query`, but not both.")
-        self.policy, self.data, self.out = map(_path_as_text, (policy, data, out))
-        self.conn_id, self.query = conn_id, query
-        self.on_block, self.strict = on_block, strict
-        self.report_url, self.batch_id = report_url, batch_id
+        self.policy = _path_as_text(policy)
+        self.data = _path_as_text(data)
+        self.conn_id = conn_id
+        self.query = query
+        self.on_block = on_block
+        self.strict = strict
+        self.out = _path_as_text(out)
+        self.report_url = report_url
+        self.batch_id = batch_id
+        # A template may turn any of these into nothing, which must not pass for leaving it out.
         self._given = [name for name in ("data", "conn_id", "query") if getattr(self, name) is not None]
 
     def prepare_template(self) -> None:
-        """Airflow calls this once the DAG file is read, so the mistake shows before any run."""
-        if self.get_dag() and (problem := _hidden_failure(self)):
+        """Refuse a DAG that would hide the gate's failure. Airflow calls this when it reads the DAG's file."""
+        problem = _hidden_failure(self) if self.get_dag() else None
+        if problem:
             raise ValueError(problem)
 
     def execute(self, context: Context) -> dict[str, Any]:
+        """Judge the batch and return its summary. Only a source that cannot be reached is worth a retry."""
         from fairness_checks.notify import notify
         from fairness_checks.reports.site import write_run
         from fairness_checks.stored import local_path
@@ -93,7 +101,8 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
         try:
             out = local_path(self.out or _default_folder(self), "`out`")
             # A mapped task is only built now.
-            if problem := _hidden_failure(self):
+            problem = _hidden_failure(self)
+            if problem:
                 raise PolicyError(problem)
             policy = self._load_policy()
             result = self._validate(policy, out, self.batch_id or _run_name(context))
@@ -104,7 +113,8 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
 
         verdict = result.explain()
         self.log.info("%s", verdict)
-        summary, link = _summary(result), None
+        summary = _summary(result)
+        link = None
         try:
             link = self._link(write_run(result, out), out)
             task.xcom_push(key=REPORT_KEY, value=link)
@@ -113,7 +123,8 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
         finally:
             summary["report"] = link
             task.xcom_push(key=SUMMARY_KEY, value=summary)
-            if problem := notify(policy, result, link):
+            problem = notify(policy, result, link)
+            if problem:
                 self.log.warning("%s", problem)
 
         # One copy of a mapped task cannot skip a task that follows them all.
@@ -121,9 +132,8 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
             raise AirflowFailException(f"{verdict}\nReport: {link}")
         if result.blocked:
             # Every later task, since a trigger rule such as none_failed would run after a skipped one.
-            self.skip(
-                task, [later for later in self.get_flat_relatives(upstream=False) if not later.is_teardown]
-            )
+            following = self.get_flat_relatives(upstream=False)
+            self.skip(task, [later for later in following if not later.is_teardown])
         return summary
 
     def _load_policy(self) -> Policy:
@@ -169,9 +179,8 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
     def _link(self, report: Path, out: Path) -> str:
         if not self.report_url:
             return report.absolute().as_uri()
-        return (
-            f"{self.report_url.rstrip('/')}/{quote(report.resolve().relative_to(out.resolve()).as_posix())}"
-        )
+        page = report.resolve().relative_to(out.resolve())
+        return f"{self.report_url.rstrip('/')}/{quote(page.as_posix())}"
 
 
 def _path_as_text(value: Any) -> Any:
@@ -189,7 +198,7 @@ def _default_folder(gate: BaseOperator) -> Path:
 
 
 def _run_name(context: Context) -> str:
-    """The same for every try of one task, so that a rerun replaces its batch in the history."""
+    """The default batch id. It is the same for every try, so that a rerun replaces its batch in the history."""
     task = context["ti"]
     return context["run_id"] + (f"[{task.map_index}]" if _is_mapped(task) else "")
 
@@ -208,31 +217,36 @@ def _summary(result: Result) -> dict[str, Any]:
 
 
 def _hidden_failure(gate: BaseOperator) -> str | None:
-    """Airflow takes a run's state from its last tasks alone, so one of those must fail when the gate does."""
+    """Why a run could succeed although the gate failed, or None if it cannot.
+
+    Airflow takes a run's state from its last tasks alone, so one of those must fail when the gate does.
+    """
     later: list[Any] = gate.get_flat_relatives(upstream=False)  # type: ignore[assignment]
     failed: set[str] = set()
     newly = {gate.task_id}
     while newly:
         failed |= newly
         newly = {task.task_id for task in later if _inherits_failure(task, failed)} - failed
-
-    def counts(task: Any) -> bool:
-        return not task.is_teardown or task.on_failure_fail_dagrun
-
-    if any(
-        counts(task) and not any(map(counts, task.downstream_list)) for task in map(gate.dag.get_task, failed)
-    ):
+    if any(_is_last(gate.dag.get_task(task_id)) for task_id in failed):
         return None
     hiding = sorted(
         f"{task.task_id!r} ({_rule(task)})"
         for task in later
-        if counts(task) and task.task_id not in failed and task.upstream_task_ids & failed
+        if _can_fail_run(task) and task.task_id not in failed and task.upstream_task_ids & failed
     )
     return (
         f"The run would be marked a success after {gate.task_id!r} failed, because of the trigger rule of "
         f"{', '.join(hiding)}. Mark a clean-up task with .as_teardown(), or add a last task that needs the "
         "gate: gate >> EmptyOperator(task_id='gate_passed')."
     )
+
+
+def _can_fail_run(task: Any) -> bool:
+    return bool(not task.is_teardown or task.on_failure_fail_dagrun)
+
+
+def _is_last(task: Any) -> bool:
+    return _can_fail_run(task) and not any(map(_can_fail_run, task.downstream_list))
 
 
 def _inherits_failure(task: Any, failed: set[str]) -> bool:

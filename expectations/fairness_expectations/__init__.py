@@ -1,4 +1,9 @@
-"""Great Expectations expectations, one for each fairness check. Importing this package registers them."""
+"""Great Expectations expectations, one for each fairness check. Importing this package registers them.
+
+>>> import fairness_expectations as fx
+>>> fx.ExpectDisparateImpactRatioToBeAtLeast(groups="sex", decision="hired").min_ratio
+0.8
+"""
 
 from fairness_expectations.base import FairnessExpectation
 from fairness_expectations.catalog import (
@@ -16,10 +21,9 @@ from fairness_expectations.catalog import (
     ExpectSimilarPeopleToScoreSimilarly,
     ExpectUnexplainedInputGapToBeAtMost,
     ExpectUnknownBucketToBePresent,
+    suite_from_policy,
 )
-from fairness_expectations.project import init_project
-from fairness_expectations.saving import guard_saving
-from fairness_expectations.suite import suite_from_policy
+from fairness_expectations.project import guard_saving, init_project
 
 __all__ = [
     "ExpectCalibrationGapToBeAtMost",

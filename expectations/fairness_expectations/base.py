@@ -26,7 +26,7 @@ from fairness_expectations.metric import METRIC
 
 
 class FairnessExpectation(BatchExpectation, metaclass=FieldsFromCheck):
-    """A subclass names its `check_type`, and gives the `sentence` that Data Docs show."""
+    """The base of the expectations. A subclass names its `check_type`, and the `sentence` that Data Docs show."""
 
     check_type: ClassVar[str] = ""
     sentence: ClassVar[str]
@@ -110,7 +110,8 @@ class FairnessExpectation(BatchExpectation, metaclass=FieldsFromCheck):
     def _diagnostic_unexpected_statement_renderer(
         cls, configuration: Any = None, result: Any = None, runtime_configuration: Any = None
     ) -> Any:
-        if details := data_docs.details(result):
+        details = data_docs.details(result)
+        if details:
             return data_docs.verdict(details)
         return super()._diagnostic_unexpected_statement_renderer(result=result)
 

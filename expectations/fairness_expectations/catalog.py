@@ -1,7 +1,18 @@
-"""The expectations. Each takes its arguments from its check, and `$name` in a sentence is an argument."""
+"""The expectations, and a policy as a suite of them.
+
+Each takes its arguments and its docstring from its check. `$name` in a sentence is an argument.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
+from great_expectations import ExpectationSuite
+
+from fairness_checks.adapters.arguments import policy_content, split_policy
+from fairness_checks.errors import PolicyError
+from fairness_checks.gate.policy import PolicyLike, load_policy
+from fairness_checks.gate.runner import History
 from fairness_expectations.base import FairnessExpectation
 
 
@@ -93,4 +104,36 @@ class ExpectSimilarPeopleToScoreSimilarly(FairnessExpectation):
     sentence = (
         "At most $max_share of neighbours by $features may have scores more than $lipschitz times their "
         "distance apart, within and across the groups of $groups."
+    )
+
+
+def suite_from_policy(
+    policy: PolicyLike,
+    *,
+    name: str | None = None,
+    strict: bool = False,
+    history: History = None,
+    history_batch_id: str | Mapping[str, str] | None = None,
+) -> ExpectationSuite:
+    """One expectation for each of the policy's checks. The batch stands in for the policy's own data.
+
+    >>> suite = suite_from_policy({"groups": "sex", "decision": "hired", "checks": ["disparate_impact"]})
+    >>> [type(expectation).__name__ for expectation in suite.expectations]
+    ['ExpectDisparateImpactRatioToBeAtLeast']
+    """
+    policy = load_policy(policy)
+    content = policy_content(policy)
+    # Reversed, so that ours come last and win over a user's class for the same check.
+    classes = {each.check_type: each for each in reversed(FairnessExpectation.__subclasses__())}
+    expectations = []
+    for kind, arguments in split_policy(policy, content):
+        if kind not in classes:
+            raise PolicyError(f"The check {kind} has no expectation. Run this policy with `validate`.")
+        expectations.append(
+            classes[kind](**arguments, strict=strict, history=history, history_batch_id=history_batch_id)
+        )
+    return ExpectationSuite(
+        name=name or policy.name,
+        expectations=expectations,
+        meta={"model": content["model"]} if "model" in content else None,
     )

@@ -24,7 +24,7 @@ Details = Mapping[str, Any]
 
 
 def details(result: Any) -> Details:
-    """Empty if the result format kept none."""
+    """The `details` of an expectation's result. Empty if the result format kept none."""
     found: Details = (result.result or {}).get("details", {}) if result else {}
     return found
 
@@ -35,7 +35,9 @@ def statement(
     """The expectation's sentence, and under it every other argument that was set."""
     shown = {**defaults, **values}
     groups = shown[ONLY_GROUPS] or shown["groups"]
-    shown["groups"] = list(groups) if isinstance(groups, dict) and not is_suite_parameter(groups) else groups
+    if isinstance(groups, dict) and not is_suite_parameter(groups):
+        groups = list(groups)
+    shown["groups"] = groups
     named = Template(sentence).get_identifiers()
     params = {name: _phrase(shown[name]) for name in named}
     blocks = [
@@ -53,13 +55,14 @@ def statement(
 
 
 def verdict(check: Details) -> list[RenderedStringTemplateContent]:
+    """The check's status and message, and under them its notes."""
     status = check["status"]
     heading = _line(f"{_VERDICTS[status]}: {check['message']}", "alert", "my-2", "py-1", _COLORS[status])
     return [heading, *(_line(note, "small") for note in check.get("notes", ()))]
 
 
 def tables(check: Details) -> list[Any]:
-    """The flagged tables first."""
+    """The check's tables, the flagged ones first."""
     if "tables" not in check:
         return []
     ranked = sorted(check["tables"], key=lambda table: -SEVERITY[table["status"]])
@@ -68,6 +71,7 @@ def tables(check: Details) -> list[Any]:
 
 
 def observed(check: Details) -> str:
+    """The text of the column Observed Value."""
     value = check.get("observed")
     if value is None:
         return NO_VALUE
@@ -79,6 +83,7 @@ def observed(check: Details) -> str:
 
 
 def warning_icon() -> RenderedStringTemplateContent:
+    """The icon of a check that warns, which Great Expectations would show as a plain success."""
     return RenderedStringTemplateContent(
         string_template={
             "template": "$icon",
@@ -103,8 +108,10 @@ def _table(table: Details, check: Details) -> Iterator[Any]:
 
     columns = [Column(**column) for column in check["columns"]]
     flagged = {finding["group"] for finding in findings if finding["status"] != "pass"}
-    rows, min_ratio = table["groups"], check["settings"].get("min_ratio")
+    min_ratio = check["settings"].get("min_ratio")
+    rows = table["groups"]
     if len(rows) > MOST_ROWS:
+        # Flagged groups and the unknown bucket must not be among the rows that are cut.
         rows = sorted(rows, key=lambda row: not (row["group"] in flagged or row["unknown"]))
 
     def cells(row: Details) -> list[RenderedStringTemplateContent]:

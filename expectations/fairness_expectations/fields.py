@@ -25,7 +25,8 @@ class FieldsFromCheck(MetaExpectation):
     """
 
     def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> Any:
-        if kind := namespace.get("check_type"):
+        kind = namespace.get("check_type")
+        if kind:
             defaults = {_FIELD_NAMES.get(key, key): value for key, value in argument_defaults(kind).items()}
             namespace = {
                 **defaults,
@@ -43,13 +44,16 @@ def read_fields(
 ) -> dict[str, Any]:
     """The constructor's arguments as they will be saved. Raises if the check would refuse them."""
     values = dict(given)
+    # Great Expectations' own `severity` has other words, and its own `id` is a UUID.
     if values.get("severity") in ("fail", "warn"):
         values["check_severity"] = values.pop("severity")
     if values.get("id") and not _is_uuid(values["id"]):
         values["id_column"] = values.pop("id")
     refuse_unknown(kind, values, known)
     # A saved suite must equal the one in memory, or Great Expectations refuses to run it.
-    values |= {name: plain(value) for name, value in values.items() if name in (*defaults, *RUN_DEFAULTS)}
+    for name, value in values.items():
+        if name in defaults or name in RUN_DEFAULTS:
+            values[name] = plain(value)
     deferred = {name for name in defaults if is_suite_parameter(values.get(name))}
     # Until a parameter's value is known its default stands in, where it has one.
     if all(defaults[name] is not None for name in deferred):
@@ -58,12 +62,13 @@ def read_fields(
 
 
 def policy_of(kind: str, defaults: dict[str, Any], values: dict[str, Any]) -> Policy:
-    return one_check_policy(
-        kind, {_ARGUMENT_NAMES.get(name, name): value for name, value in changed(defaults, values).items()}
-    )
+    """The policy that an expectation with these fields runs."""
+    arguments = {_ARGUMENT_NAMES.get(name, name): value for name, value in changed(defaults, values).items()}
+    return one_check_policy(kind, arguments)
 
 
 def changed(defaults: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    """The values that differ from their defaults."""
     return {name: values[name] for name, default in defaults.items() if values.get(name, default) != default}
 
 

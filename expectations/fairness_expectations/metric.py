@@ -68,6 +68,8 @@ class Domain:
 
 
 class FairnessRows(TableMetricProvider):
+    """Gives each expectation its `Domain`, on any of the three execution engines."""
+
     metric_name = METRIC
 
     @metric_value(engine=PandasExecutionEngine)

@@ -1,21 +1,37 @@
-"""Setting a project up. Without the plugin, Great Expectations drops our expectations and reports success."""
+"""Making a project load the plugin, and refusing to save a suite in one that does not.
+
+Without the plugin, Great Expectations drops our expectations from a saved suite and reports success.
+"""
 
 from __future__ import annotations
 
+import functools
 import os
+import sys
+from collections.abc import Iterable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import great_expectations as gx
+from great_expectations import ExpectationSuite
 from great_expectations.data_context.data_context.abstract_data_context import AbstractDataContext
 from great_expectations.data_context.data_context.file_data_context import FileDataContext
+from great_expectations.data_context.store.expectations_store import ExpectationsStore
+from great_expectations.data_context.store.in_memory_store_backend import InMemoryStoreBackend
 from great_expectations.exceptions.exceptions import GreatExpectationsError
+from great_expectations.expectations.registry import (
+    get_expectation_impl,
+    list_registered_expectation_implementations,
+)
 from ruamel.yaml import YAML
 
 from fairness_checks.errors import FairnessError
 from fairness_expectations import store
+from fairness_expectations.base import FairnessExpectation
 
-STORE_MODULE = store.__name__
+_PLUGIN = "fairness_expectations"
+_STORE_MODULE = store.__name__
 
 
 def init_project(project: str | os.PathLike[str] | FileDataContext = ".") -> FileDataContext:
@@ -24,8 +40,9 @@ def init_project(project: str | os.PathLike[str] | FileDataContext = ".") -> Fil
     `project` is a folder, in which a project is created if there is none, or a context that is already open.
     """
     context = project if isinstance(project, FileDataContext) else _open(Path(project))
-    config, module = _config_file(context), saved_store_module(context)
-    if module == STORE_MODULE:
+    config = _config_file(context)
+    module = _saved_store_module(context)
+    if module == _STORE_MODULE:
         return context
     if module and not module.startswith("great_expectations."):
         raise FairnessError(
@@ -34,21 +51,55 @@ def init_project(project: str | os.PathLike[str] | FileDataContext = ".") -> Fil
         )
     # The context's own way of saving drops the file's comments, and only logs a failure to write.
     editor = YAML()
-    editor.preserve_quotes, editor.width = True, 4096
+    editor.preserve_quotes = True
+    editor.width = 4096
     editor.indent(mapping=2, sequence=4, offset=2)
     document = editor.load(config)
-    document["stores"][context.expectations_store_name].insert(0, "module_name", STORE_MODULE)
+    document["stores"][context.expectations_store_name].insert(0, "module_name", _STORE_MODULE)
     editor.dump(document, config)
-    store_settings(context)["module_name"] = STORE_MODULE
+    _store_settings(context)["module_name"] = _STORE_MODULE
     return context
 
 
-def store_settings(context: AbstractDataContext) -> Any:
+def guard_saving() -> None:
+    """Patch Great Expectations to refuse a save that another process would load without our expectations.
+
+    An expectation is never told which store it goes to, so the guard is on the store.
+    """
+    serialize = ExpectationsStore.serialize
+    add_expectation = ExpectationsStore.add_expectation
+    save_config = FileDataContext._save_project_config
+
+    # Every write of a suite begins here.
+    @functools.wraps(serialize)
+    def guarded_serialize(self: ExpectationsStore, value: Any) -> Any:
+        _refuse_unless_loaded(self, _classes_in(value))
+        return serialize(self, value)  # type: ignore[no-untyped-call]
+
+    # Before the expectation is given an id, with which it could not be added again.
+    @functools.wraps(add_expectation)
+    def guarded_add(self: ExpectationsStore, suite: ExpectationSuite, expectation: Any) -> Any:
+        _refuse_unless_loaded(self, [type(expectation)])
+        return add_expectation(self, suite, expectation)
+
+    # A context that was opened before `gx-init` would write the configuration back without its line.
+    @functools.wraps(save_config)
+    def keeping_the_line(self: FileDataContext) -> None:
+        if _saved_store_module(self) == _STORE_MODULE:
+            _store_settings(self)["module_name"] = _STORE_MODULE
+        save_config(self)
+
+    ExpectationsStore.serialize = guarded_serialize  # type: ignore[method-assign]
+    ExpectationsStore.add_expectation = guarded_add  # type: ignore[method-assign]
+    FileDataContext._save_project_config = keeping_the_line  # type: ignore[method-assign]
+
+
+def _store_settings(context: AbstractDataContext) -> Any:
     return context.config.stores[context.expectations_store_name or ""]
 
 
-def saved_store_module(context: FileDataContext) -> str | None:
-    """As the file has it now, which is what another process will read."""
+def _saved_store_module(context: FileDataContext) -> str | None:
+    """The store's module as the file has it now, which is what another process will read."""
     config = _config_file(context)
     document = YAML(typ="safe").load(config) if config.is_file() else None
     stores = (document or {}).get("stores", {})
@@ -69,3 +120,78 @@ def _open(folder: Path) -> FileDataContext:
         return gx.get_context(mode="file", project_root_dir=folder.resolve())
     except GreatExpectationsError as error:
         raise FairnessError(f"Great Expectations cannot open the project in {folder}: {error}") from error
+
+
+def _classes_in(suite: Any) -> list[type]:
+    if isinstance(suite, ExpectationSuite):
+        return [type(expectation) for expectation in suite.expectations]
+    # `convert_to_file_context` copies suites as dicts.
+    registered = list_registered_expectation_implementations()
+    names = [expectation["type"] for expectation in suite["expectations"]]
+    return [get_expectation_impl(name) for name in names if name in registered]
+
+
+def _refuse_unless_loaded(store: ExpectationsStore, classes: Iterable[type]) -> None:
+    ours = [each for each in classes if issubclass(each, FairnessExpectation)]
+    if not ours or isinstance(store.store_backend, InMemoryStoreBackend):
+        return
+    module = _module_opened_with(store)
+    for expectation in ours:
+        if not _imports(module, _home(expectation)):
+            raise FairnessError(
+                f"The suite was not saved: another process would load it without {expectation.__name__}, and "
+                f"report success. {_remedy(store, module, expectation)}"
+            )
+
+
+def _module_opened_with(store: ExpectationsStore) -> str:
+    """The one module that the next process is sure to import."""
+    context = store.data_context
+    module = None
+    if isinstance(context, FileDataContext):
+        module = _saved_store_module(context)
+    elif context is not None:
+        module = _store_settings(context).get("module_name")
+    return module or type(store).__module__
+
+
+def _home(expectation: type) -> str:
+    """The module that registers an expectation. A user's subclass is an expectation of its own."""
+    return _PLUGIN if _within(expectation.__module__, _PLUGIN) else expectation.__module__
+
+
+def _imports(module: str, wanted: str) -> bool:
+    """Whether `module` is in the package `wanted`, or holds anything that came from it."""
+    held = vars(sys.modules[module]).values() if module in sys.modules else ()
+    origins = [
+        each.__name__ if isinstance(each, ModuleType) else getattr(each, "__module__", "") for each in held
+    ]
+    return any(_within(str(origin), wanted) for origin in (module, *origins))
+
+
+def _within(module: str, package: str) -> bool:
+    return f"{module}.".startswith(f"{package}.")
+
+
+def _remedy(store: ExpectationsStore, module: str, expectation: type) -> str:
+    context = store.data_context
+    home = _home(expectation)
+    line = f"`from {home} import {expectation.__name__}`"
+    if not (_within(module, "great_expectations") or module == _STORE_MODULE):
+        return (
+            f"In place of `fairness-checks gx-init`, add {line} to {module}, the expectations store's module."
+        )
+    if home != _PLUGIN:
+        return (
+            "`fairness-checks gx-init` does not load a subclass. Set the expectations store's `module_name` to "
+            f"a module of yours with {line} and `from {_STORE_MODULE} import ExpectationsStore`."
+        )
+    if isinstance(context, FileDataContext):
+        return (
+            f"Run `fairness-checks gx-init {context.root_directory}`, or call "
+            "`fairness_expectations.init_project(context)`, and save it again."
+        )
+    return (
+        f"Add `module_name: {_STORE_MODULE}` to the expectations store's configuration wherever it is opened, "
+        "as `fairness-checks gx-init` does for a file project."
+    )

@@ -26,17 +26,16 @@ _PATH_OPTIONS = {"baseline"}
 
 
 def argument_defaults(kind: str) -> dict[str, Any]:
-    """Every argument of one check, with its default or None."""
-    options = {
-        _RENAMED.get(name, name): None
-        if field.is_required()
-        else plain(field.get_default(call_default_factory=True))
-        for name, field in check_class(kind).model_fields.items()
-    }
-    return {**dict.fromkeys(_POLICY_KEYS), **options, **dict.fromkeys((*_DATA_KEYS, "folder", "policy_name"))}
+    """Every argument of one type of check, with its default or None."""
+    options = {}
+    for name, field in check_class(kind).model_fields.items():
+        default = None if field.is_required() else field.get_default(call_default_factory=True)
+        options[_RENAMED.get(name, name)] = plain(default)
+    return dict.fromkeys(_POLICY_KEYS) | options | dict.fromkeys((*_DATA_KEYS, "folder", "policy_name"))
 
 
 def refuse_unknown(kind: str, names: Iterable[str], known: Iterable[str]) -> None:
+    """Raise for the first argument that is not known, with a hint."""
     known = list(known)
     for name in names:
         if name not in known:
@@ -45,14 +44,18 @@ def refuse_unknown(kind: str, names: Iterable[str], known: Iterable[str]) -> Non
 
 
 def one_check_policy(kind: str, arguments: Mapping[str, Any]) -> Policy:
+    """The policy that runs one check. Each argument goes to the part of the policy that has its name.
+
+    >>> policy = one_check_policy("min_group_count", {"groups": "sex", "count": "n", "min_count": 50})
+    >>> list(policy.groups), policy.data.count, policy.checks[0].min_count
+    (['sex'], 'n', 50)
+    """
     options = {name: plain(value) for name, value in arguments.items()}
-
-    def take(keys: Iterable[str]) -> dict[str, Any]:
-        return {key: value for key in keys if (value := options.pop(key, None)) is not None}
-
-    content = {**take(_POLICY_KEYS), "data": take(_DATA_KEYS)}
+    content = _take(options, _POLICY_KEYS)
+    content["data"] = _take(options, _DATA_KEYS)
     folder = options.pop("folder", None) or "."
-    if name := options.pop("policy_name", None):
+    name = options.pop("policy_name", None)
+    if name:
         content["name"] = name
     for option, argument in _RENAMED.items():
         if argument in options:
@@ -69,16 +72,16 @@ def policy_content(policy: Policy) -> dict[str, Any]:
             stacklevel=3,
         )
     content = _written(policy, exclude={"data", "checks", "notify"})
-    if data := _written(policy.data, include=set(_DATA_KEYS), exclude_none=True):
+    data = _written(policy.data, include=set(_DATA_KEYS), exclude_none=True)
+    if data:
         content["data"] = data
     return {**content, "checks": [{check.type: _written(check)} for check in policy.checks]}
 
 
 def needed_folder(policy: Policy) -> str | None:
     """Where the policy's paths start. None if it has none, so that what is saved works on any machine."""
-    has_paths = policy.data.attributes or any(
-        _PATH_OPTIONS & check.model_fields_set for check in policy.checks
-    )
+    in_checks = any(_PATH_OPTIONS & check.model_fields_set for check in policy.checks)
+    has_paths = in_checks or policy.data.attributes
     return str(policy.folder) if has_paths and policy.folder != Path() else None
 
 
@@ -88,11 +91,13 @@ def split_policy(policy: Policy, content: Mapping[str, Any]) -> Iterator[tuple[s
     if policy.order_rule != "error":
         shared["out_of_order"] = policy.order_rule
     for check, name in zip(policy.checks, policy.check_names, strict=True):
+        options = {_RENAMED.get(key, key): value for key, value in _written(check).items()}
+        waivers = [waiver for waiver in content.get("waivers", ()) if waiver["check"] == name]
         arguments = {
             **shared,
-            **{_RENAMED.get(key, key): value for key, value in _written(check).items()},
+            **options,
             "name": None if name == check.type else name,
-            "waivers": [waiver for waiver in content.get("waivers", ()) if waiver["check"] == name] or None,
+            "waivers": waivers or None,
             "folder": needed_folder(policy),
             # A window finds its stored runs by the policy's name.
             "policy_name": policy.name if getattr(check, "window", None) else None,
@@ -111,6 +116,12 @@ def _from_array(value: Any) -> Any:
             f"A {type(value).__name__} cannot be an argument of a check. Use text, numbers, lists and dicts."
         )
     return value.tolist()
+
+
+def _take(options: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    """Remove these keys from `options`, and return those that had a value."""
+    taken = {key: options.pop(key, None) for key in keys}
+    return {key: value for key, value in taken.items() if value is not None}
 
 
 def _written(section: BaseModel, **selection: Any) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class Run(TypedDict, total=False):
 
 
 class SharedRows:
-    """It remembers counts, so make a new one for each validation. `data` is a frame or an engine."""
+    """A frame or an engine, with the counts made of it so far. Make a new one for each validation."""
 
     def __init__(self, data: object) -> None:
         self._data = data
@@ -32,7 +32,10 @@ class SharedRows:
         weakref.finalize(self, self._opened.close)
 
     def judge(self, policy: Policy, **run: Unpack[Run]) -> Result:
-        """Any error is a `FairnessError` without a cause: frameworks store errors, and a library's may quote a row."""
+        """The policy's result on these rows.
+
+        Any error is a `FairnessError` without a cause: frameworks store errors, and a library's may quote a row.
+        """
         try:
             return judge(self._scanner(policy), policy, **run)
         except FairnessError as error:

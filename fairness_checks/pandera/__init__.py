@@ -1,17 +1,31 @@
-"""Fairness checks for pandera schemas: one function for each type of check, and `from_policy`."""
+"""Fairness checks for pandera schemas: one function for each type of check, and `from_policy`.
+
+>>> import pandas as pd
+>>> import pandera.pandas as pa
+>>> from fairness_checks import pandera as fc
+>>> schema = pa.DataFrameSchema(checks=fc.min_group_count(groups="sex"))
+>>> schema.validate(pd.DataFrame({"sex": ["Female"] * 12 + ["Male"] * 40}))
+Traceback (most recent call last):
+pandera.errors.SchemaError: sex: Female has 12 rows, fewer than 30
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
 from pandera.api.checks import Check
+from pandera.config import ValidationDepth, config_context
 
 from fairness_checks.checks import check_types
 from fairness_checks.pandera.check import REGISTRY_NAME, FairnessCheck
-from fairness_checks.pandera.entry import enforced, validate
 from fairness_checks.pandera.factories import CheckFactory, from_policy
-from fairness_checks.pandera.hook import install
-from fairness_checks.pandera.probe import refuse_unless_hooked
+from fairness_checks.pandera.hook import install, refuse_unless_hooked
 
 __all__ = ["FairnessCheck", "enforced", "from_policy", "validate"]
+
+Frame = TypeVar("Frame")
 
 # Declared for editors. A check that is not listed here is served all the same.
 calibration: CheckFactory
@@ -36,6 +50,20 @@ Check.REGISTERED_CUSTOM_CHECKS.update({**_FACTORIES, REGISTRY_NAME: from_policy}
 
 install()
 refuse_unless_hooked()
+
+
+@contextmanager
+def enforced() -> Iterator[None]:
+    """Within this block or decorated function, pandera runs data checks whatever its settings."""
+    with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
+        yield
+
+
+def validate(schema: Any, frame: Frame, **options: Any) -> Frame:
+    """`schema.validate(frame, **options)`, enforced. `schema` is a DataFrameSchema or a DataFrameModel."""
+    with enforced():
+        validated: Frame = schema.validate(frame, **options)
+    return validated
 
 
 def __getattr__(name: str) -> CheckFactory:

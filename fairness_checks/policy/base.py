@@ -70,7 +70,8 @@ def as_list(given: Any) -> Any:
 def one_or_more(listed: dict[str, Any]) -> dict[str, Any]:
     """The JSON Schema of a list, widened to accept one of its items alone."""
     item = listed["items"]
-    if item.keys() in ({"type"}, {"type", "minLength"}):
+    # Text is the commonest item, and has a shorter form.
+    if item.keys() <= {"type", "minLength"} and isinstance(item.get("type"), list):
         return listed | {"type": ["array", *item["type"]]}
     return {"anyOf": [listed, item]}
 

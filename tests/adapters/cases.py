@@ -1,9 +1,14 @@
-"""The batches and policies that every adapter is held to."""
+"""The batches and policies that every adapter is held to, and how a verdict is read from pandera."""
 
 import json
+import os
+import subprocess
+import sys
+import warnings
 
 import pandas as pd
 import pytest
+from pandera.errors import SchemaErrors, SchemaWarning
 
 import fairness_checks
 from tests.support import ROOT, frame_of
@@ -127,3 +132,45 @@ def intricate_batch():
         "waivers": [{**waiver, "check": "disparate_impact 2", "expires": "2999-01-01", "min_ratio": 0.5}],
     }
     return pd.concat([frame, earlier], ignore_index=True), policy
+
+
+def _figures(result):
+    # A check's notes may speak of the policy's other checks.
+    return [{**check, "notes": None} for check in result.to_dict()["checks"]]
+
+
+def status_in_pandera(schema, frame):
+    """`pass`, `warn` or `fail`, or else the text of the error that prevented a verdict."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            schema.validate(frame, lazy=True)
+        except SchemaErrors as raised:
+            unjudged = [error for error in raised.schema_errors if error.reason_code.name == "CHECK_ERROR"]
+            return str(unjudged[0]) if unjudged else "fail"
+    return "warn" if any(each.category is SchemaWarning for each in caught) else "pass"
+
+
+def assert_same_verdict(validate_lazily, expected):
+    """pandera raises the runner's failures, with its figures, or else warns of its warnings."""
+    errors = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            validate_lazily()
+        except SchemaErrors as raised:
+            errors = raised.schema_errors
+    assert [str(error) for error in errors] == [finding.message for finding in expected.findings("fail")]
+    warned = [str(each.message) for each in caught if each.category is SchemaWarning]
+    assert bool(errors) == (expected.status == "fail")
+    assert bool(warned) == (expected.status == "warn")
+    if errors:
+        assert _figures(errors[0].check_output) == close_to(_figures(expected))
+    if warned:
+        assert warned[0].splitlines()[:10] == [finding.message for finding in expected.findings("warn")][:10]
+
+
+def run_python(script, folder):
+    """Run a script in a process of its own, which can import the modules in `folder`."""
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
+    command = [sys.executable, "-c", script]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)

@@ -1,20 +1,16 @@
-import subprocess
-import sys
-
 import pytest
 
 import fairness_expectations as fx
+from tests.adapters.cases import run_python
 from tests.support import ROOT, code_blocks
 
 
 @pytest.mark.parametrize("page", ["pandera.md", "great-expectations.md"])
+@pytest.mark.slow
 def test_the_code_prints_what_the_page_says(page, tmp_path):
     code = "".join(code_blocks(f"docs/{page}", "python"))
     output = "".join(code_blocks(f"docs/{page}", "text"))
-    (tmp_path / "page.py").write_text(code, encoding="utf-8")
-    run = subprocess.run(
-        [sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, check=False
-    )
+    run = run_python(code, tmp_path)
     assert output
     assert run.stdout == output, run.stderr
 

@@ -32,9 +32,9 @@ from tests.adapters.cases import (
     runner_check,
     windowed_batch,
 )
+from tests.adapters.projects import Ratio
 from tests.support import ROOT
 
-Ratio = fx.ExpectDisparateImpactRatioToBeAtLeast
 CLASSES = {
     each.check_type: each for each in (getattr(fx, name) for name in fx.__all__ if name[:6] == "Expect")
 }

@@ -1,12 +1,9 @@
 import shutil
-import subprocess
-import sys
 from html import unescape
 from pathlib import Path
 
 import great_expectations as gx
 import pytest
-from great_expectations.checkpoint import UpdateDataDocsAction
 from great_expectations.expectations.row_conditions import Column
 
 import fairness_checks
@@ -22,10 +19,11 @@ from tests.adapters.cases import (
     intricate_batch,
     joined_config,
     people,
+    run_python,
 )
+from tests.adapters.projects import Ratio, add_checkpoint
 from tests.support import ROOT
 
-Ratio = fx.ExpectDisparateImpactRatioToBeAtLeast
 RUN_CHECKPOINT = """
 import great_expectations as gx, pandas as pd
 result = gx.get_context(mode="file").checkpoints.get("gate").run({"dataframe": pd.read_csv("batch.csv")})
@@ -33,18 +31,6 @@ result = gx.get_context(mode="file").checkpoints.get("gate").run({"dataframe": p
 print(result.success, validation.results[0].result["details"]["message"])
 """
 pytestmark = pytest.mark.usefixtures("no_project_after")
-
-
-def add_checkpoint(context, suite):
-    asset = context.data_sources.add_pandas("frames").add_dataframe_asset("decisions")
-    definition = gx.ValidationDefinition(
-        name="gate", data=asset.add_batch_definition_whole_dataframe("all"), suite=context.suites.add(suite)
-    )
-    definitions = [context.validation_definitions.add(definition)]
-    actions = [UpdateDataDocsAction(name="docs")]
-    return context.checkpoints.add(
-        gx.Checkpoint(name="gate", validation_definitions=definitions, actions=actions)
-    )
 
 
 def data_docs(folder, frame, expectations, **run):
@@ -56,18 +42,15 @@ def data_docs(folder, frame, expectations, **run):
     return [" ".join(page.read_text(encoding="utf-8").split()) for page in pages]
 
 
+@pytest.mark.slow
 def test_a_fresh_process_loads_the_plugin_or_cannot_open_the_project(tmp_path):
     assert exit_code(["gx-init", str(tmp_path)]) == 0
     context = gx.get_context(mode="file", project_root_dir=tmp_path)
     add_checkpoint(context, gx.ExpectationSuite("gate", [Ratio(**SCREEN)]))
     FAILING.to_csv(tmp_path / "batch.csv")
 
-    def run(script):
-        command = [sys.executable, "-c", script]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-
-    assert run(RUN_CHECKPOINT).stdout == f"False {MESSAGE}\n"
-    missing = run("import sys; sys.modules['fairness_expectations'] = None" + RUN_CHECKPOINT)
+    assert run_python(RUN_CHECKPOINT, tmp_path).stdout == f"False {MESSAGE}\n"
+    missing = run_python("import sys; sys.modules['fairness_expectations'] = None" + RUN_CHECKPOINT, tmp_path)
     assert (missing.returncode, missing.stdout) == (1, "")
     assert "fairness_expectations" in missing.stderr
 

@@ -1,9 +1,6 @@
 """A suite cannot be saved where another process would load it without our expectations."""
 
-import os
 import shutil
-import subprocess
-import sys
 
 import great_expectations as gx
 import pytest
@@ -13,11 +10,11 @@ from great_expectations.exceptions import ResourceFreshnessAggregateError
 
 import fairness_expectations as fx
 from fairness_checks import FairnessError
-from tests.adapters.cases import FAILING, SCREEN
-from tests.support import ROOT
+from tests.adapters.cases import FAILING, SCREEN, run_python
+from tests.adapters.projects import Ratio, definition
+from tests.support import ROOT, cli
 
 pytestmark = pytest.mark.usefixtures("no_project_after")
-Ratio = fx.ExpectDisparateImpactRatioToBeAtLeast
 COUNT_EXPECTATIONS = """
 import great_expectations as gx
 print({suite.name: len(suite.expectations) for suite in gx.get_context(mode="file").suites.all()})
@@ -44,21 +41,12 @@ def refused():
 
 
 def in_another_process(folder, script):
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
-    command = [sys.executable, "-c", script]
-    run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+    run = run_python(script, folder)
     return run.stdout.strip() or run.stderr
 
 
 def saved(folder):
     return {path: path.read_text() for path in folder.rglob("*.json")}
-
-
-def definition(context, suite):
-    asset = context.data_sources.add_or_update_pandas("frames").add_dataframe_asset("decisions")
-    return gx.ValidationDefinition(
-        name="gate", data=asset.add_batch_definition_whole_dataframe("all"), suite=suite
-    )
 
 
 def checkpoint(context, suite):
@@ -128,6 +116,7 @@ def test_adding_a_definition_or_checkpoint_does_not_save_its_suite(project, tmp_
     assert not saved(tmp_path)
 
 
+@pytest.mark.slow
 def test_what_was_refused_is_saved_after_the_command_and_another_process_loads_it(tmp_path):
     suite, expectation = gate(), Ratio(**SCREEN, min_ratio=0.9)
     context = gx.get_context(mode="file", project_root_dir=tmp_path)
@@ -138,7 +127,7 @@ def test_what_was_refused_is_saved_after_the_command_and_another_process_loads_i
         empty.add_expectation(expectation)
     assert in_another_process(tmp_path, COUNT_EXPECTATIONS) == "{'later': 0}"
 
-    subprocess.run([sys.executable, "-m", "fairness_checks", "gx-init", str(tmp_path)], check=True)
+    assert cli("gx-init", tmp_path).returncode == 0
     context.suites.add(suite)
     empty.add_expectation(expectation)
     context.data_sources.add_pandas("rewrites the configuration")
@@ -163,6 +152,7 @@ def test_a_suite_that_is_not_saved_runs_in_any_project(project):
     assert [each.success for each in outcome.results] == [False, True]
 
 
+@pytest.mark.slow
 def test_an_ephemeral_context_saves_and_converts_only_to_a_project_that_is_set_up(
     context, tmp_path, monkeypatch
 ):
@@ -199,6 +189,7 @@ def test_a_store_on_disk_outside_a_project_must_name_the_plugin(tmp_path):
     assert list(saved(tmp_path)) == [tmp_path / "gate.json"]
 
 
+@pytest.mark.slow
 def test_a_subclass_is_saved_only_where_its_own_module_is_loaded(tmp_path):
     fx.init_project(tmp_path)
     (tmp_path / "ours.py").write_text(SUBCLASS)
@@ -207,8 +198,7 @@ def test_a_subclass_is_saved_only_where_its_own_module_is_loaded(tmp_path):
     assert not saved(tmp_path)
     config = tmp_path / "gx/great_expectations.yml"
     config.write_text(config.read_text().replace("fairness_expectations.store", "ours"))
-    in_another_process(tmp_path, save)
-    again = "import fairness_expectations as fx; fx.init_project()"
+    again = f"{save}; import fairness_expectations as fx; fx.init_project()"
     assert "an expectations store of its own" in in_another_process(tmp_path, again)
     assert in_another_process(tmp_path, COUNT_EXPECTATIONS) == "{'gate': 1}"
 

@@ -8,15 +8,14 @@ import pandera.pandas as pa
 import pandera.polars
 import polars as pl
 import pytest
-from great_expectations.checkpoint import UpdateDataDocsAction
 from pandera.errors import SchemaError, SchemaErrors
 
 import fairness_expectations as fx
 from fairness_checks import pandera as fc
 from fairness_checks.adapters import rows
 from tests.adapters.cases import FAILING, SCREEN
+from tests.adapters.projects import Ratio, add_checkpoint
 
-Ratio = fx.ExpectDisparateImpactRatioToBeAtLeast
 PEOPLE = FAILING.assign(
     email=[f"zelda{at}@example.org" for at in FAILING.index],
     twice=[f"zelda{at // 2}@example.org" for at in FAILING.index],
@@ -44,20 +43,9 @@ def assert_blocks_without_a_name(schema, frame, lazy):
 
 
 def assert_no_name_is_stored(folder, expectations):
-    context = fx.init_project(folder)
-    asset = context.data_sources.add_pandas("frames").add_dataframe_asset("decisions")
-    definition = gx.ValidationDefinition(
-        name="gate",
-        data=asset.add_batch_definition_whole_dataframe("all"),
-        suite=gx.ExpectationSuite("gate", expectations),
-    )
-    checkpoint = gx.Checkpoint(
-        name="gate",
-        validation_definitions=[definition],
-        actions=[UpdateDataDocsAction(name="docs")],
-        result_format="COMPLETE",
-    )
-    [outcome] = context.checkpoints.add_or_update(checkpoint).run({"dataframe": PEOPLE}).run_results.values()
+    suite = gx.ExpectationSuite("gate", expectations)
+    checkpoint = add_checkpoint(fx.init_project(folder), suite, result_format="COMPLETE")
+    [outcome] = checkpoint.run({"dataframe": PEOPLE}).run_results.values()
     assert [each.success for each in outcome.results] == [False] * len(expectations)
     stored = [path for path in (folder / "gx/uncommitted").rglob("*") if path.suffix in (".json", ".html")]
     assert {path.suffix for path in stored} == {".json", ".html"}

@@ -34,6 +34,7 @@ from tests.adapters.cases import (
     SCREEN,
     TWO_FINDINGS,
     WARNING,
+    assert_same_verdict,
     config_frame,
     intricate_batch,
     people,
@@ -41,7 +42,6 @@ from tests.adapters.cases import (
     runner_check,
     windowed_batch,
 )
-from tests.adapters.pandera_verdicts import assert_same_verdict
 
 pytestmark = pytest.mark.filterwarnings("error::pandera.errors.SchemaWarning")
 BACKENDS = {

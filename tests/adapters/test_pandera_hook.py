@@ -1,8 +1,6 @@
 """The hook touches only our schemas, and a pandera that goes round it blocks."""
 
-import subprocess
-import sys
-
+import pandas as pd
 import pandera.pandas as pa
 import pytest
 from pandera.api.base.schema import BaseSchema
@@ -10,7 +8,7 @@ from pandera.backends.base import BaseSchemaBackend
 from pandera.errors import SchemaDefinitionError
 
 from fairness_checks import pandera as fc
-from tests.adapters.cases import FAILING, PASSING, SCREEN
+from tests.adapters.cases import FAILING, PASSING, SCREEN, run_python
 
 LATER_PANDERA = """
 import pandera, pandera.polars
@@ -53,8 +51,19 @@ def test_a_check_called_by_hand_or_by_another_check_is_an_error():
 
 
 @pytest.mark.parametrize("change", ["", POLARS_FINDS_ITS_BACKEND_ELSEWHERE, NO_GET_BACKEND])
-def test_a_later_pandera_is_refused_if_it_would_skip_the_checks(change):
+@pytest.mark.slow
+def test_a_later_pandera_is_refused_if_it_would_skip_the_checks(change, tmp_path):
     script = f"{LATER_PANDERA}{change}import fairness_checks.pandera"
-    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    run = run_python(script, tmp_path)
     assert run.returncode == (1 if change else 0), run.stderr
     assert ("pandera 0.99.0 would skip the fairness checks" in run.stderr) == bool(change)
+
+
+@pytest.mark.service
+def test_partitions_too_small_to_fail_cannot_pass_a_failing_frame():
+    import dask.dataframe as dd
+
+    frame = pd.DataFrame({"sex": ["F", "M"] * 200, "hired": [1, 1, 0, 1] * 100})
+    schema = pa.DataFrameSchema(checks=fc.disparate_impact(groups="sex", decision="hired"))
+    with pytest.raises(SchemaDefinitionError, match="one partition at a time"):
+        fc.validate(schema, dd.from_pandas(frame, npartitions=50)).compute()

@@ -14,12 +14,14 @@ from tests.adapters.cases import (
     REFERENCE,
     SCREEN,
     TWO_FINDINGS,
+    assert_same_verdict,
     joined_config,
     reference_batch,
     runner_check,
 )
-from tests.adapters.pandera_verdicts import assert_same_verdict
 from tests.conftest import unavailable
+
+pytestmark = pytest.mark.service
 
 
 @pytest.fixture(scope="module")

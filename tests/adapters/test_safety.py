@@ -12,7 +12,7 @@ import fairness_checks
 import fairness_expectations as fx
 from fairness_checks import pandera as fc
 from fairness_checks.result import worst
-from tests.adapters.pandera_verdicts import status_in_pandera
+from tests.adapters.cases import status_in_pandera
 from tests.support import ROOT
 
 # Neither reader gives two columns one name.

@@ -12,10 +12,10 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from fairness_checks import load_result
-from tests.sources.databases.pages import blocks
 from tests.sources.databases.places import Place, write_csv
-from tests.support import ROOT
+from tests.support import ROOT, code_blocks
 
+pytestmark = pytest.mark.service
 COLUMNS = {"gender": "text", "score": "real"}
 HIDDEN_FAILURE = """
 from airflow.providers.standard.operators.empty import EmptyOperator
@@ -46,7 +46,7 @@ def runs(home, postgres_url):
     write_csv(home / "commands.csv", COLUMNS, [(f"{sex}##[error]", score) for sex, score in scored(5)])
     postgres = Place("postgres", home, postgres_url)
     postgres.load("applicants", COLUMNS, scored(5))
-    [documented] = blocks("airflow.md", "python")
+    [documented] = code_blocks("docs/airflow.md", "python")
     (dags / "documented.py").write_text(documented.replace("hiring.", f"{postgres.schema}."))
     (dags / "hidden.py").write_text(HIDDEN_FAILURE)
     with socket.socket() as closed:

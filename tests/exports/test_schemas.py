@@ -4,7 +4,7 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from fairness_checks import PolicyError, load_policy, validate
+from fairness_checks import Policy, PolicyError, load_policy, validate
 from fairness_checks.checks import check_types
 from fairness_checks.cli import exit_code
 from fairness_checks.exports.schemas import policy_schema, result_schema
@@ -119,6 +119,11 @@ def test_every_check_is_offered_and_every_key_described():
         if not value.get("description")
     ]
     assert not bare, "Give each a Field(description=...)"
+
+
+@pytest.mark.parametrize("mode", ["validation", "serialization"])
+def test_pydantics_own_schema_of_a_policy_is_well_formed(mode):
+    Draft202012Validator.check_schema(Policy.model_json_schema(mode=mode))
 
 
 @pytest.mark.parametrize("damage", [{"status": "ok"}, {"schema_version": 2}, {"checks": [{}]}, {"rows": "9"}])

@@ -11,8 +11,7 @@ from great_expectations.data_context.data_context.context_factory import project
 import fairness_expectations as fx
 from fairness_checks import pandera as fc
 from fairness_checks.result import worst
-from tests.adapters.cases import config_frame
-from tests.adapters.pandera_verdicts import status_in_pandera
+from tests.adapters.cases import config_frame, status_in_pandera
 from tests.support import ROOT
 
 RELEASED = ROOT / "tests/released/version_1"

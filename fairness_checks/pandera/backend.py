@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from pandera.api.dataframe.container import DataFrameSchema
+from pandera.backends.pandas.error_formatters import consolidate_failure_cases
 from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaDefinitionError, SchemaError, SchemaErrors
 
 from fairness_checks.adapters.rows import SharedRows
-from fairness_checks.pandera.check import FairnessCheck, left_to_the_gate
-from fairness_checks.pandera.failures import Failure, SparkErrors
+from fairness_checks.pandera.check import Failure, FairnessCheck, deferred
 
 
 class GatedBackend:
+    """Wraps one of pandera's backends: that validates first, and the fairness checks judge what it returns."""
+
     def __init__(self, backend: Any) -> None:
         self._backend = backend
 
@@ -22,22 +24,26 @@ class GatedBackend:
         return getattr(self._backend, name)
 
     def validate(self, check_obj: Any, schema: Any, **options: Any) -> Any:
-        checks, lazy = fairness_checks_in(schema), options.get("lazy")
+        checks = fairness_checks_in(schema)
+        lazy = options.get("lazy")
         _refuse_parts_of_the_frame(schema, options)
         try:
-            with left_to_the_gate(checks):
+            with deferred(checks):
                 shipped = self._backend.validate(check_obj, schema, **options)
         except SchemaErrors as others:
             # Where rows were to be dropped, the batch to judge never came to be.
-            if lazy and not _drops_rows(schema) and (failures := _judge(others.data, checks)):
-                errors = [*others.schema_errors, *_lazy_errors(schema, failures)]
-                raise _together(schema, errors, others.data) from None
-            raise
+            if not lazy or _drops_rows(schema):
+                raise
+            failures = _judge(others.data, checks)
+            if not failures:
+                raise
+            errors = [*others.schema_errors, *_lazy_errors(schema, failures)]
+            raise _together(schema, errors, others.data) from None
         failures = _judge(shipped, checks)
         if not failures:
             return shipped
         if not lazy:
-            raise failures[0].summed_up(schema)
+            raise failures[0].as_error(schema)
         errors = _lazy_errors(schema, failures)
         if type(self._backend).__module__.startswith("pandera.backends.pyspark"):
             raise SparkErrors(schema, errors, shipped)
@@ -47,9 +53,22 @@ class GatedBackend:
         raise blocked
 
 
+class SparkErrors(SchemaErrors):
+    """pandera's Spark backend never raises `SchemaErrors`, so it gives them no failure cases and no text."""
+
+    def __init__(self, schema: Any, schema_errors: list[SchemaError], data: Any) -> None:
+        super().__init__(schema, schema_errors, data)
+        self.failure_cases = consolidate_failure_cases(schema_errors)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.schema_errors))
+
+
 def fairness_checks_in(schema: Any) -> list[FairnessCheck]:
-    """Those of the schema and of its columns."""
-    checks = [check for part in _parts(schema) for check in getattr(part, "checks", None) or ()]
+    """The fairness checks of a schema and of its columns."""
+    checks: list[Any] = []
+    for part in _parts(schema):
+        checks += getattr(part, "checks", None) or ()
     return [check for check in checks if isinstance(check, FairnessCheck)]
 
 
@@ -63,12 +82,14 @@ def _drops_rows(schema: Any) -> bool:
 
 def _refuse_parts_of_the_frame(schema: Any, options: dict[str, Any]) -> None:
     for part in _parts(schema):
-        if not isinstance(part, DataFrameSchema) and (checks := fairness_checks_in(part)):
+        checks = fairness_checks_in(part)
+        if checks and not isinstance(part, DataFrameSchema):
             raise SchemaDefinitionError(
                 f"The check {checks[0].name!r} needs the whole frame. List it in the `checks` of a "
                 "DataFrameSchema or the `Config` of a DataFrameModel, not on a column."
             )
-    if _drops_rows(schema) and any(options.get(name) is not None for name in ("head", "tail", "sample")):
+    sampled = any(options.get(name) is not None for name in ("head", "tail", "sample"))
+    if sampled and _drops_rows(schema):
         raise SchemaDefinitionError(
             "With `drop_invalid_rows` and a sample, invalid rows outside the sample would stay and count in a "
             "fairness check. Leave out `head`, `tail` and `sample`."
@@ -77,11 +98,12 @@ def _refuse_parts_of_the_frame(schema: Any, options: dict[str, Any]) -> None:
 
 def _judge(frame: Any, checks: Sequence[FairnessCheck]) -> list[Failure]:
     rows = SharedRows(frame)
-    return [failure for check in checks if (failure := check.judge(rows))]
+    failures = [check.judge(rows) for check in checks]
+    return [failure for failure in failures if failure]
 
 
 def _lazy_errors(schema: Any, failures: Sequence[Failure]) -> list[SchemaError]:
-    return [error for failure in failures for error in failure.one_by_one(schema)]
+    return [error for failure in failures for error in failure.as_errors(schema)]
 
 
 def _together(schema: Any, errors: list[SchemaError], frame: Any) -> SchemaErrors:

@@ -23,8 +23,9 @@ _USUAL_WAIT_SECONDS = 1.0
 
 
 def notify(policy: Policy, result: Result, report: str | os.PathLike[str] | None = None) -> str | None:
-    """Returns what went wrong, if anything did. Delivery never changes the verdict, so this never raises."""
-    if not (settings := policy.notify) or not result.blocked:
+    """Announce a blocked batch, and return what went wrong. Delivery never changes the verdict, so it never raises."""
+    settings = policy.notify
+    if not settings or not result.blocked:
         return None
     text = f"{result.name}: {result.explain(most=5)}"[:_MOST_CHARACTERS]
     text += f"\nReport: {report}" if report else ""

@@ -6,9 +6,10 @@ import contextlib
 import datetime as dt
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ import pydantic_core
 from pydantic import TypeAdapter, ValidationError
 
 from fairness_checks.errors import ReportError
-from fairness_checks.result import SCHEMA_VERSION, Result, Status, Table, worst
+from fairness_checks.result import SCHEMA_VERSION, Code, Result, Status, Table, worst
 from fairness_checks.secrets import redact
 from fairness_checks.version import __version__
 
@@ -83,11 +84,11 @@ def load_result(path: str | os.PathLike[str]) -> Result:
         with contextlib.suppress(ValueError, TypeError, KeyError):
             _require_known_schema(file, pydantic_core.from_json(content)["schema_version"])
         first = error.errors()[0]
-        raise _damaged(
-            file, ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
-        ) from None
+        place = ".".join(map(str, first["loc"]))
+        raise _damaged(file, f"{place}: {first['msg']}" if place else first["msg"]) from None
     _require_known_schema(file, result.schema_version)
-    if problem := next(_problems(result), None):
+    problem = next(_problems(result), None)
+    if problem:
         raise _damaged(file, problem)
     return result
 
@@ -107,6 +108,7 @@ class Catalog:
 
     @property
     def runs(self) -> list[RunSummary]:
+        """The readable runs, oldest first."""
         runs = [entry for entry in self._entries().values() if isinstance(entry, RunSummary)]
         return sorted(runs, key=lambda run: (run.created_at, run.run_id))
 
@@ -116,6 +118,7 @@ class Catalog:
         return {name: entry for name, entry in self._entries().items() if isinstance(entry, str)}
 
     def folder_names(self) -> set[str]:
+        """The names of the run folders that are there now."""
         try:
             with os.scandir(self._runs_folder) as found:
                 return {entry.name for entry in found if entry.is_dir() and not entry.name.startswith(".")}
@@ -146,6 +149,7 @@ class Catalog:
         return True
 
     def to_json(self) -> bytes:
+        """The summaries, as they are saved beside the runs."""
         runs = {
             name: (stamp, {key: getattr(run, key) for key in RunSummary.__slots__ if key != "folder"})
             for name, (stamp, run) in self._known.items()
@@ -236,21 +240,22 @@ def _worst_ratios(result: Result) -> Iterator[WorstRatio]:
             for table in check.tables:
                 searched.setdefault(table.attribute, []).append((table, check.threshold))
     for attribute, tables in searched.items():
-        ratios = [
-            (row["ratio"], row["group"], threshold)
-            for table, threshold in tables
-            for row in table.groups
-            if row.get("ratio") is not None
-        ]
-        # A pair that does not include the reference can be further apart than any that does.
-        ratios += [
-            (found.ratio, found.group, threshold)
-            for table, threshold in tables
-            for found in table.findings
-            if found.status != "pass" and found.ratio is not None and found.group
-            # Its ratio is what would have been, had the lost rows been rejections.
-            if found.code != "uneven_loss"
-        ]
-        if ratios:
-            ratio, group, threshold = min(ratios, key=lambda each: each[0])
-            yield WorstRatio(attribute, ratio, group, threshold, worst(table.status for table, _ in tables))
+        lowest = min(_ratios(tables), key=itemgetter(0), default=None)
+        if lowest:
+            yield WorstRatio(attribute, *lowest, worst({table.status for table, _ in tables}))
+
+
+def _ratios(tables: Sequence[tuple[Table, float | None]]) -> Iterator[tuple[float, str, float | None]]:
+    """Every ratio in the tables, with its group and the threshold that it was held to."""
+    for table, threshold in tables:
+        for row in table.groups:
+            if row.get("ratio") is not None:
+                yield row["ratio"], row["group"], threshold
+    # A pair that does not include the reference can be further apart than any that does.
+    for table, threshold in tables:
+        for found in table.findings:
+            # An uneven loss has the ratio that there would have been, had the lost rows been rejections.
+            if found.status == "pass" or found.code == Code.UNEVEN_LOSS:
+                continue
+            if found.ratio is not None and found.group:
+                yield found.ratio, found.group, threshold

@@ -1,4 +1,4 @@
-"""The command line. Each module here is one command, loaded only when it is asked for."""
+"""The command line. A command's module is loaded only when the command is asked for."""
 
 from __future__ import annotations
 
@@ -8,29 +8,39 @@ import os
 import re
 import signal
 import sys
-from importlib import import_module
-from pathlib import Path
+from pkgutil import resolve_name
 from typing import NoReturn
 
 import click
 
-from fairness_checks.cli._printing import flush, tell
+from fairness_checks.cli.printing import flush, tell
 from fairness_checks.errors import FairnessError
 from fairness_checks.secrets import redact
 from fairness_checks.version import __version__
 
 BLOCKED, NO_VERDICT = 1, 2
 DEFAULT_OUT = "fairness-reports"
+# Each command's name, and its module and function.
+COMMANDS = {
+    "compare": "compare:command",
+    "docs": "tools:docs",
+    "export": "export:command",
+    "gx-init": "tools:gx_init",
+    "init": "tools:init",
+    "lint": "tools:lint",
+    "run": "run:command",
+    "schema": "tools:schema",
+}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.stem.replace("_", "-") for module in Path(__file__).parent.glob("[a-z]*.py"))
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
+        command: click.Command = resolve_name(f"{__name__}.{COMMANDS[cmd_name]}")
         return command
 
 
@@ -44,6 +54,7 @@ def commands() -> None:
 
 
 def main() -> NoReturn:
+    """Run the process's own command line, and exit."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -68,7 +79,8 @@ def exit_code(arguments: list[str]) -> int:
     except click.exceptions.Exit as finished:
         return finished.exit_code
     except click.ClickException as error:
-        error.show(usage := io.StringIO())
+        usage = io.StringIO()
+        error.show(usage)
         tell(re.sub(r"\S+", lambda word: redact(word[0]), usage.getvalue().rstrip()))
     except FairnessError as error:
         tell(f"Error: {error}")

@@ -6,7 +6,7 @@ import click
 
 from fairness_checks.candidates import MAX_LOSS, Comparison, compare
 from fairness_checks.candidates.report import comparison_markdown, comparison_text
-from fairness_checks.cli._printing import show
+from fairness_checks.cli.printing import show
 
 _FORMATS = {"text": comparison_text, "json": Comparison.to_json, "markdown": comparison_markdown}
 

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 import click
 
-from fairness_checks.cli._printing import show, tell
-from fairness_checks.exports.output import write_export
+from fairness_checks.cli.printing import show, tell
+from fairness_checks.reports.atomic import write_export
 
-# Each kind's module, function and help. They are imported on use, to keep `--help` quick.
+# Each kind's function and help. They are imported on use, to keep `--help` quick.
 _FROM_A_RESULT = {
-    "ll144": ("ll144", "ll144_tables", "New York City's bias-audit tables, as Markdown."),
-    "model-card": ("model_card", "model_card", "A model card with results by group, as Markdown."),
-    "xlsx": ("spreadsheets", "tables_xlsx", "Every table, as a workbook."),
-    "csv": ("spreadsheets", "tables_csv", "Every table, as one CSV file."),
+    "ll144": ("ll144:ll144_tables", "New York City's bias-audit tables, as Markdown."),
+    "model-card": ("model_card:model_card", "A model card with results by group, as Markdown."),
+    "xlsx": ("spreadsheets:tables_xlsx", "Every table, as a workbook."),
+    "csv": ("spreadsheets:tables_csv", "Every table, as one CSV file."),
 }
 
 
@@ -36,7 +36,7 @@ def command() -> None:
     """Turn a stored result, or a policy, into another form."""
 
 
-def _add_kind(kind: str, module: str, function: str, summary: str) -> None:
+def _add_kind(kind: str, function: str, summary: str) -> None:
     @command.command(kind, help=f"{summary}\n\nRESULT is a run's folder, or its result.json.")
     @click.argument("path", metavar="RESULT", type=click.Path(path_type=Path))
     @_out
@@ -51,7 +51,7 @@ def _add_kind(kind: str, module: str, function: str, summary: str) -> None:
 
         if kind == "xlsx" and out is None and sys.stdout and sys.stdout.isatty():
             raise click.UsageError("A workbook cannot be shown in a terminal. Add --out FILE.xlsx.")
-        draw = getattr(import_module(f"fairness_checks.exports.{module}"), function)
+        draw = resolve_name(f"fairness_checks.exports.{function}")
         _deliver(draw(load_result(path), hide_below), out, [path / RESULT if path.is_dir() else path])
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from fairness_checks.cli import BLOCKED, DEFAULT_OUT, NO_VERDICT
-from fairness_checks.cli._printing import redraw, show, tell
+from fairness_checks.cli.printing import redraw, show, tell
 from fairness_checks.errors import ReportError
 from fairness_checks.gate.policy import load_policy
 from fairness_checks.gate.runner import validate
@@ -77,7 +77,8 @@ def command(
     with _Progress() as progress:
         result = validate(source, policy, strict=strict, history=out, batch_id=batch_id, progress=progress)
 
-    code, report = BLOCKED if result.blocked else 0, None
+    code = BLOCKED if result.blocked else 0
+    report = None
     try:
         show(_FORMATS[form](result), styled=form == "text")
     except ReportError as error:
@@ -92,9 +93,17 @@ def command(
         except ReportError as error:
             tell(f"Error: {error}")
             code = code or NO_VERDICT
-    if problem := notify(policy, result, report):
+    problem = notify(policy, result, report)
+    if problem:
         tell(problem)
+    _leave_to_the_collector(result)
     return code
+
+
+def _leave_to_the_collector(result: Result) -> None:
+    """Freeing a large result line by line only delays the exit. In a cycle, it goes with the process."""
+    cycle: list[object] = [result]
+    cycle.append(cycle)
 
 
 class _Progress:

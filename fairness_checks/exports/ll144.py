@@ -9,10 +9,9 @@ from typing import Any
 
 from fairness_checks.errors import ReportError
 from fairness_checks.exports.hiding import HIDDEN, figure_text
-from fairness_checks.exports.prose import bullets, decision_sentence, document
-from fairness_checks.exports.publication import Publication
+from fairness_checks.exports.publication import Publication, decision_sentence
 from fairness_checks.reports.cells import NO_VALUE
-from fairness_checks.reports.markdown import escape, markdown_table
+from fairness_checks.reports.markdown import bullets, document, escape, markdown_table
 from fairness_checks.result import CheckResult, Column, GroupRow, Result, Table
 from fairness_checks.wording import CAVEAT
 
@@ -32,13 +31,13 @@ Place = tuple[str, int]
 
 
 def ll144_tables(result: Result, hide_below: int | None = None) -> str:
+    """The tables, as Markdown. `hide_below` hides smaller counts, and whatever would give them away."""
     sections = _sections(result)
     publication = Publication(result, hide_below)
     real = {check.name: check for check in result.checks}
     shown = {check.name: check for check in publication.checks}
-    scoring = [(cut.comparison, cut.median) for cut in result.cutoffs if cut.of == "decision"] == [
-        ("above", True)
-    ]
+    cutoffs = [(cut.comparison, cut.median) for cut in result.cutoffs if cut.of == "decision"]
+    scoring = cutoffs == [("above", True)]
     blocks = []
     for kind, (check, at) in sections:
         if not shown[check].tables:
@@ -57,7 +56,7 @@ def ll144_tables(result: Result, hide_below: int | None = None) -> str:
         escape(decision_sentence(result, "A score counts" if scoring else "Someone is selected")),
         *blocks,
         "## About these tables",
-        bullets([*(f"{name}: {fact}" for name, fact in publication.facts.items()), *publication.notes]),
+        bullets(publication.about),
         CAVEAT,
     )
 
@@ -66,11 +65,13 @@ def _sections(result: Result) -> list[tuple[str, Place]]:
     """The three kinds of table for everyone, then for each segment that has all three."""
     segments: dict[tuple[Any, ...], dict[str, dict[str, Place]]] = {(): {}}
     for check in result.checks:
-        if check.type == "disparate_impact" and not check.settings.get("window"):
-            for at, table in enumerate(check.tables):
-                if kind := _kind(table.attribute, result.policy["groups"]):
-                    kinds = segments.setdefault(tuple((table.segment or {}).items()), {})
-                    kinds.setdefault(kind, {}).setdefault(table.attribute, (check.name, at))
+        if check.type != "disparate_impact" or check.settings.get("window"):
+            continue
+        for at, table in enumerate(check.tables):
+            kind = _kind(table.attribute, result.policy["groups"])
+            if kind:
+                kinds = segments.setdefault(tuple((table.segment or {}).items()), {})
+                kinds.setdefault(kind, {}).setdefault(table.attribute, (check.name, at))
     complete = [kinds for kinds in segments.values() if len(kinds) == len(_WANTED)]
     if not complete:
         fullest = max(segments.values(), key=len)
@@ -85,16 +86,21 @@ def _sections(result: Result) -> list[tuple[str, Place]]:
 
 def _kind(attribute: str, groups: dict[str, Any]) -> str | None:
     """Told by the attribute's name, or else its column's."""
-    if parts := groups[attribute].get("intersection"):
+    parts = groups[attribute].get("intersection")
+    if parts:
         kinds = {_kind(part, groups) for part in parts}
-        return None if None in kinds else BOTH if len(kinds) > 1 else kinds.pop()
-    names = (attribute, groups[attribute]["column"])
-    return next(
-        (kind for name in names for kind, pattern in _NAMES.items() if re.search(pattern, name.lower())), None
-    )
+        if None in kinds:
+            return None
+        return BOTH if len(kinds) > 1 else kinds.pop()
+    for name in (attribute, groups[attribute]["column"]):
+        for kind, pattern in _NAMES.items():
+            if re.search(pattern, name.lower()):
+                return kind
+    return None
 
 
 def _allowance(checks: Sequence[CheckResult], attribute: str) -> Fraction:
+    """The share of the data under which the policy lets a category be excluded."""
     declared = [
         Fraction(repr(check.settings.get("exempt_below_share", 0)))
         for check in checks

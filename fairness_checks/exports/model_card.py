@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from fairness_checks.exports.hiding import figure_text
-from fairness_checks.exports.prose import bullets, decision_sentence, document
-from fairness_checks.exports.publication import Publication
+from fairness_checks.exports.publication import Publication, decision_sentence
 from fairness_checks.policy.governance import ModelDescription
-from fairness_checks.reports.markdown import escape, markdown_table
-from fairness_checks.result import CheckResult, Result
+from fairness_checks.reports.markdown import bullets, document, escape, finding_word, markdown_table
+from fairness_checks.result import CheckResult, GroupRow, Result
 from fairness_checks.wording import CAVEAT
 
 
 def model_card(result: Result, hide_below: int | None = None) -> str:
+    """The card, as Markdown. `hide_below` hides smaller counts, and whatever would give them away."""
     publication = Publication(result, hide_below)
     model = ModelDescription.model_validate(result.policy.get("model", {}))
     details = {"Version": model.version, "Owner": model.owner}
@@ -31,7 +31,7 @@ def model_card(result: Result, hide_below: int | None = None) -> str:
         f"**{escape(result.status.upper())}.** {escape(result.message)} {escape(decision_sentence(result))}",
         *(block for check in publication.checks for block in _check(check)),
         "## About these results",
-        bullets([*(f"{name}: {fact}" for name, fact in publication.facts.items()), *publication.notes]),
+        bullets(publication.about),
         CAVEAT,
     )
 
@@ -44,18 +44,14 @@ def _check(check: CheckResult) -> Iterator[str]:
     yield f"### {escape(check.name)}: {check.status}"
     yield escape(check.message)
     yield bullets(check.notes)
+    headings = [column.heading for column in check.columns]
     for table in check.tables:
         yield f"#### {escape(table.title)}"
         if table.reference:
             yield f"Reference: {escape(table.reference)}"
-        yield markdown_table(
-            [column.heading for column in check.columns],
-            [
-                [figure_text(row.get(column.key), column, check.min_ratio) for column in check.columns]
-                for row in table.groups
-            ],
-        )
-        yield bullets(
-            f"{'note' if found.status == 'pass' else found.status}: {found.message}"
-            for found in table.findings
-        )
+        yield markdown_table(headings, [_cells(check, row) for row in table.groups])
+        yield bullets(f"{finding_word(found)}: {found.message}" for found in table.findings)
+
+
+def _cells(check: CheckResult, row: GroupRow) -> list[str]:
+    return [figure_text(row.get(column.key), column, check.min_ratio) for column in check.columns]

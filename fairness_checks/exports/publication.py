@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from fairness_checks.exports.hiding import hide_small_counts, hiding_note
-from fairness_checks.reports import digest
+from fairness_checks.labels import spelling
+from fairness_checks.reports import sentences
 from fairness_checks.result import CheckResult, Result
+from fairness_checks.wording import listed
 
 
 class Publication:
@@ -19,10 +21,12 @@ class Publication:
 
     @cached_property
     def checks(self) -> Sequence[CheckResult]:
+        """Every check, in the policy's order."""
         return hide_small_counts(self._result, self.hide_below) if self.hide_below else self._result.checks
 
     @property
     def facts(self) -> dict[str, str]:
+        """Where the result came from, by heading."""
         result = self._result
         facts = {
             "Policy": result.name,
@@ -32,8 +36,30 @@ class Publication:
             "Data": result.source,
             "Software": f"fairness-checks {result.version}",
         }
-        return facts if self.hide_below else facts | {"Rows": digest.rows_sentence(result)}
+        return facts if self.hide_below else facts | {"Rows": sentences.rows_sentence(result)}
 
     @property
     def notes(self) -> list[str]:
-        return [hiding_note(self.hide_below)] if self.hide_below else list(digest.remarks(self._result))
+        """What a reader must know to trust the figures."""
+        return [hiding_note(self.hide_below)] if self.hide_below else sentences.remarks(self._result)
+
+    @property
+    def about(self) -> list[str]:
+        """The facts and the notes, a line each."""
+        return [*(f"{name}: {fact}" for name, fact in self.facts.items()), *self.notes]
+
+
+def decision_sentence(result: Result, opening: str = "Someone is selected") -> str:
+    """What counted as selected."""
+    decision = result.policy.get("decision")
+    if not decision:
+        return f"{opening} when they pass every stage." if result.policy.get("stages") else ""
+    tests = []
+    for cutoff in result.cutoffs:
+        if cutoff.of == "decision":
+            median = "the median, " if cutoff.median else ""
+            tests.append(f"{cutoff.comparison.replace('_', ' ')} {median}{spelling(cutoff.value)}")
+    for key in ("one_of", "none_of"):
+        if key in decision:
+            tests.append(f"{key.replace('_', ' ')} {listed(decision[key])}")
+    return f"{opening} when {decision['column']!r} is {' and '.join(tests) or 'yes'}."

@@ -6,12 +6,14 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from fairness_checks.errors import ReportError
 from fairness_checks.exports.hiding import HIDDEN
 from fairness_checks.exports.publication import Publication
-from fairness_checks.reports.digest import printable
+from fairness_checks.reports.cells import printable
 from fairness_checks.result import CheckResult, Column, Result, Table
 from fairness_checks.wording import CAVEAT
 
@@ -28,8 +30,13 @@ Record = dict[str, Any]
 
 
 def csv_text(headings: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
+    r"""Rows as CSV that is safe to open in a spreadsheet.
+
+    >>> csv_text(["group", "gap"], [["=1+1", -0.5]])
+    "group,gap\r\n'=1+1,-0.5\r\n"
+    """
     text = io.StringIO()
-    csv.writer(text).writerows(map(_csv_cell, row) for part in ([headings], rows) for row in part)
+    csv.writer(text).writerows(map(_csv_cell, row) for row in chain([headings], rows))
     return text.getvalue()
 
 
@@ -45,11 +52,8 @@ def _csv_cell(value: Any) -> Any:
 def tables_csv(result: Result, hide_below: int | None = None) -> str:
     """One line for each group of each table. A hidden figure is blank, and named in the last column."""
     checks = Publication(result, hide_below).checks
-    keys = list(
-        dict.fromkeys(
-            column.key for check in checks if check.tables for column in _columns(check, hide_below)
-        )
-    )
+    columns = [column for check in checks if check.tables for column in _columns(check, hide_below)]
+    keys = list(dict.fromkeys(column.key for column in columns))
 
     def lines() -> Iterator[list[Any]]:
         for check in checks:
@@ -83,18 +87,16 @@ def tables_xlsx(result: Result, hide_below: int | None = None) -> bytes:
         columns = _columns(check, hide_below)
         rows = ([record.get(column.key) for column in columns] for record in _records(check))
         book.add(f"{number} {check.name}", columns, rows)
-    if findings := [
-        (name, table.title, *(getattr(finding, key) for key in _FINDING_KEYS))
+    findings = [
+        (name, table.title, *attrgetter(*_FINDING_KEYS)(finding))
         for name, table in tables
         for finding in table.findings
-    ]:
+    ]
+    if findings:
         book.add("Findings", _plain("check", "table", *_FINDING_KEYS), findings)
-    if points := [
-        (name, table.title, curve.name, *point)
-        for name, table in tables
-        for curve in table.curves
-        for point in curve.points
-    ]:
+    curves = [(name, table.title, curve) for name, table in tables for curve in table.curves]
+    points = [(name, title, curve.name, *point) for name, title, curve in curves for point in curve.points]
+    if points:
         book.add("Curves", _plain("check", "table", "curve", "x", "y"), points)
     return book.content()
 
@@ -184,7 +186,9 @@ class _Book:
 def _write(sheet: Any, line: int, at: int, value: Any, style: Any) -> None:
     if isinstance(value, int | float):
         sheet.write(line, at, value, style)
-    elif (text := "" if value is None else printable(str(value))).startswith("<r>") and text.endswith("</r>"):
+        return
+    text = "" if value is None else printable(str(value))
+    if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter would take this for its own markup, and write it unescaped.
         sheet.write_rich_string(line, at, text[0], text[1], text[2:])
     elif text:

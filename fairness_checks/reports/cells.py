@@ -1,16 +1,55 @@
-"""A table's values as text, the same in every report."""
+"""Labels and figures as text, the same in every report."""
 
 from __future__ import annotations
 
+import math
+import re
+from collections.abc import Iterable
 from typing import Any
 
-from fairness_checks.result import Column
+from fairness_checks.result import CheckResult, Column, GroupRow, Table
 from fairness_checks.wording import p_text, ratio_text
 
 NO_VALUE = "–"
+# Control characters could redraw a terminal, and are not allowed in XML.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Text on one line, with a space or a replacement mark for each control character."""
+    return _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
+
+
+def text_rows(check: CheckResult, table: Table, rows: Iterable[GroupRow]) -> list[list[str]]:
+    """Some of a table's rows, as text under the check's columns, with the reference marked."""
+    lines = []
+    for row in rows:
+        cells = [cell_text(row.get(column.key), column, check.min_ratio) for column in check.columns]
+        if row["group"] == table.reference:
+            cells[0] += " (reference)"
+        lines.append(cells)
+    return lines
+
+
+def finite_figure(row: GroupRow, key: str) -> float | None:
+    """A row's figure, or None if it is missing, infinite or not a number."""
+    figure = row.get(key)
+    return figure if isinstance(figure, int | float) and math.isfinite(figure) else None
+
+
+def charted_column(check: CheckResult) -> Column | None:
+    """The column that the check's chart plots."""
+    if check.chart is None:
+        return None
+    return next((column for column in check.columns if column.key == check.chart.value), None)
 
 
 def cell_text(value: Any, column: Column, threshold: float | None = None) -> str:
+    """A value in its column's format. A ratio is never rounded across `threshold`.
+
+    >>> cell_text((0.7996, None), Column("interval", "95% interval", "interval"), threshold=0.8)
+    '0.799 to ∞'
+    """
     if value is None:
         return NO_VALUE
     match column.format:

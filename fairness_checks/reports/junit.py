@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from itertools import islice
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from fairness_checks.reports import digest
-from fairness_checks.reports.digest import printable
+from fairness_checks.reports import selection, sentences
+from fairness_checks.reports.cells import printable
 from fairness_checks.result import CheckResult, Result, Status
-
-_MOST_FINDINGS = 100
 
 
 def junit_xml(result: Result) -> str:
+    """The text of `junit.xml`."""
     blocking = {"fail", "warn"} if result.strict else {"fail"}
     totals = {
         "name": printable(result.name),
@@ -28,14 +26,15 @@ def junit_xml(result: Result) -> str:
             failure = SubElement(case, "failure", message=printable(check.message), type=check.status)
             failure.text = _findings(check, check.status)
         SubElement(case, "system-out").text = _findings(check, "warn") or printable(check.message)
-    lines = [result.message, digest.rows_sentence(result), *digest.remarks(result)]
+    lines = [result.message, sentences.rows_sentence(result), *sentences.remarks(result)]
     SubElement(suite, "system-out").text = "\n".join(map(printable, lines))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
 def _findings(check: CheckResult, status: Status) -> str:
-    findings = check.findings(status)
-    lines = [f"{status}: {printable(finding.message)}" for finding in islice(findings, _MOST_FINDINGS)]
-    rest = sum(1 for _ in findings)
-    return "\n".join([*lines, f"and {rest:,} more in result.json"] if rest else lines)
+    findings, rest = selection.junit_findings(check, status)
+    lines = [f"{status}: {printable(finding.message)}" for finding in findings]
+    if rest:
+        lines.append(f"and {rest:,} more in result.json")
+    return "\n".join(lines)

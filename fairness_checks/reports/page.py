@@ -1,36 +1,24 @@
-"""A run as one self-contained page."""
+"""A run as one self-contained page. The views hold what `selection` chose, worded for the templates."""
 
 from __future__ import annotations
 
 import zlib
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cached_property
 from typing import NamedTuple
 
 import yaml
 
-from fairness_checks.reports import sentences
-from fairness_checks.reports.digest import filter_sentences, outcome_sentences, worst_first
-from fairness_checks.reports.grids import Grid, funnel_grid, funnels, heat_map
-from fairness_checks.reports.selection import keep, left_out, urgency
-from fairness_checks.reports.table_view import Said, TableView, by_group, say
-from fairness_checks.reports.templating import render
-from fairness_checks.result import SEVERITY, CheckResult, Result, Status, Table, worst
+from fairness_checks.reports import selection, sentences
+from fairness_checks.reports.cells import NO_VALUE, cell_text, charted_column
+from fairness_checks.reports.html import render
+from fairness_checks.reports.html.charts import LineChart, Mark, RowChart
+from fairness_checks.reports.html.grids import Grid, funnel_grid, heat_map
+from fairness_checks.result import Accounting, CheckResult, GroupRow, Result, Status
 
-# Shared among a page's checks. With these a page stays within a few megabytes, whatever the data.
-MOST_ROWS, MOST_TABLES = 3000, 240
-_MOST_ROWS_IN_A_TABLE, _MOST_TABLES_IN_A_CHECK = 100, 60
-_MOST_OPEN, _MOST_FUNNELS, _MOST_NAMED, _MOST_REASONS = 6, 6, 100, 4
 _LONGEST_POLICY = 50_000
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-
-
-class Reason(NamedTuple):
-    check: str
-    said: Said
-    anchor: str
 
 
 def render_page(result: Result, *, in_site: bool = False) -> str:
@@ -44,31 +32,34 @@ def notebook_view(result: Result) -> str:
 
 
 class RunView:
+    """The verdict and its reasons, the checks, and the provenance."""
+
     def __init__(self, result: Result) -> None:
         self.result = result
-        # Two results in one notebook must not share anchors.
-        self.anchor = f"r{zlib.crc32(result.run_id.encode()):x}"
         self.verdict = "Blocked" if result.blocked else "Not blocked"
-        self.tally = result.message.removeprefix(f"{self.verdict}: ")
-        self.checks = [
-            CheckView(self, check, f"{self.anchor}-{at}") for at, check in enumerate(worst_first(result))
-        ]
-        self.next_steps = sentences.next_steps(result)
+        self.tally = sentences.check_tally(result)
+        # Two results in one notebook must not share anchors.
+        anchor = f"r{zlib.crc32(result.run_id.encode()):x}"
+        sections = selection.sections(result)
+        self.checks = [CheckView(self, section, f"{anchor}-{at}") for at, section in enumerate(sections)]
+        self.reasons = selection.reasons(result, sections)
+        flagged = list(result.findings(result.status))
+        self.flagged = len(flagged)
+        self.next_steps = sentences.next_steps(result, flagged)
         self.warnings = sentences.warning_summary(result)
-        self.reasons = self._reasons()
-        self.flagged = sum(1 for _ in result.findings(result.status))
-        self.set_aside = _set_aside(result)
-        self.outcomes, self.filtered = outcome_sentences(result), filter_sentences(result)
+        self.set_aside = _set_aside(result.accounting)
+        self.outcomes = sentences.outcome_sentences(result)
+        self.filtered = sentences.filter_sentences(result)
         self.column_keys = {column.key for check in result.checks for column in check.columns}
+        self._labels: dict[str, set[str]] = {}
 
-    @cached_property
-    def labels(self) -> dict[str, set[str]]:
-        """The labels of each attribute, wherever they occur."""
-        labels: dict[str, set[str]] = {}
-        for check in self.result.checks:
-            for table in check.tables:
-                labels.setdefault(table.attribute, set()).update(row["group"] for row in table.groups)
-        return labels
+    def labels(self, attribute: str) -> set[str]:
+        """The labels of an attribute, in whichever tables they occur."""
+        if attribute not in self._labels:
+            tables = (table for check in self.result.checks for table in check.tables)
+            own = (table for table in tables if table.attribute == attribute)
+            self._labels[attribute] = {row["group"] for table in own for row in table.groups}
+        return self._labels[attribute]
 
     @property
     def policy_lines(self) -> list[str]:
@@ -95,83 +86,90 @@ class RunView:
         for attribute, references in named.items():
             yield attribute, references.pop() if len(references) == 1 else "marked in each table"
 
-    def _reasons(self) -> list[Reason]:
-        """The findings behind the verdict, taking turns among the checks."""
-        turns = [
-            (turn, reason)
-            for check in self.checks
-            if check.check.status == self.result.status != "pass"
-            for turn, reason in enumerate(check.reasons())
-        ]
-        return [reason for _, reason in sorted(turns, key=lambda each: each[0])[:_MOST_REASONS]]
-
 
 class CheckView:
-    def __init__(self, run: RunView, check: CheckResult, anchor: str) -> None:
-        self.check, self.anchor = check, anchor
-        sharing = len(run.result.checks)
-        room = min(max(MOST_TABLES // sharing, 1), _MOST_TABLES_IN_A_CHECK)
-        shown, hidden = keep(check.tables, room, _table_rank)
-        shown.sort(key=lambda table: -SEVERITY[table.status])
-        most_rows = _rows_each([len(table.groups) for table in shown], MOST_ROWS // sharing)
-        self.tables = [
-            TableView(check, table, f"{anchor}-{at}", most_rows, self._heat_map(run, table, most_rows))
-            for at, table in enumerate(shown)
-        ]
-        self.left_out = left_out((table.status for table in hidden), "table")
-        failing = [table for table in hidden if table.status == "fail"]
-        self.named = [self._lead(table) for table in keep(failing, _MOST_NAMED, _table_rank)[0]]
-        counts = Counter(table.status for table in check.tables)
-        self.sentence = sentences.check_sentence(check, counts)
+    """One check: its heading, its funnels and its tables."""
+
+    def __init__(self, run: RunView, section: selection.Section, anchor: str) -> None:
+        check = section.check
+        self.check, self.section, self.anchor = check, section, anchor
+        self.sentence = sentences.check_sentence(check)
         self.settings = sentences.settings_line(check)
-        self.set_aside = _set_aside(check) if check.accounting != run.result.accounting else None
-
-        staged = list(funnels(check.tables))
-        drawn, _ = keep(staged, _MOST_FUNNELS, lambda tables: min(map(_table_rank, tables)))
-        drawn.sort(key=lambda tables: -SEVERITY[_status(tables)])
-        self.funnels = [(_status(tables), funnel_grid(tables, check.threshold)) for tables in drawn]
-        self.funnels_left_out = len(staged) - len(drawn)
-        # What needs a look starts open. Where nothing does, a few tables do, unless a grid sums them up.
-        wanted = counts[check.status] if check.status != "pass" else 0 if drawn else len(shown)
-        self.open = min(wanted, _MOST_OPEN) if check.status != "pass" or run.result.status != "fail" else 0
-
-    def reasons(self) -> list[Reason]:
-        """The leading findings of the check's status, one from each table before a second from any."""
-        turns = [
-            (turn, urgency(found), Reason(self.check.name, say(found), view.anchor))
-            for view in self.tables
-            for turn, found in enumerate(by_group(view.table, self.check.status)[0][:_MOST_REASONS])
+        self.set_aside = None if check.accounting == run.result.accounting else _set_aside(check.accounting)
+        self.tables = [
+            TableView(run, check, panel, f"{anchor}-{at}") for at, panel in enumerate(section.panels)
         ]
-        return [reason for *_, reason in sorted(turns)[:_MOST_REASONS]]
+        self.funnels = [
+            (
+                each.status,
+                funnel_grid(each.tables, each.statuses, each.groups, each.more_groups, check.threshold),
+            )
+            for each in section.funnels
+        ]
 
-    def _heat_map(self, run: RunView, table: Table, most_rows: int) -> Grid | None:
-        parts = run.result.policy.get("groups", {}).get(table.attribute, {}).get("intersection")
-        chart = self.check.chart
-        if not parts or not chart or chart.value != "ratio" or len(table.groups) > 2 * most_rows:
+
+class RowView(NamedTuple):
+    """One line of a table. `role` is `reference`, `unknown` or empty."""
+
+    label: str
+    status: Status
+    role: str
+    cells: list[str]
+    mark: Mark | None
+
+
+class TableView:
+    """One table: its findings, its figures, and whichever charts it has something to draw in."""
+
+    no_value = NO_VALUE
+    what_would_settle = staticmethod(sentences.what_would_settle)
+
+    def __init__(self, run: RunView, check: CheckResult, panel: selection.Panel, anchor: str) -> None:
+        self._run, self._check = run, check
+        self.table, self.panel, self.anchor = panel.table, panel, anchor
+        self.sentence = sentences.table_sentence(check, panel.table)
+        self.facts = list(sentences.bucket_facts(check, panel.table))
+        self.columns = [column for column in check.columns if column.key != "group"]
+        self.label_heading = next((each.heading for each in check.columns if each.key == "group"), "Group")
+        charted = charted_column(check)
+        self.charted = charted and charted.key
+        self.rows = [self._row(row) for row in panel.rows]
+
+    @cached_property
+    def lines(self) -> LineChart | None:
+        chart = self._check.chart
+        if not chart or chart.kind != "lines":
             return None
-        return heat_map(table, parts, run.labels, self.check.threshold)
+        lines = LineChart(chart, self.panel.curves, left_out=len(self.table.curves) - len(self.panel.curves))
+        return None if lines.empty else lines
 
-    @staticmethod
-    def _lead(table: Table) -> str:
-        return min(table.findings, key=urgency).message if table.findings else table.title
+    @cached_property
+    def plot(self) -> RowChart | None:
+        chart = self._check.chart
+        if not chart or chart.kind == "lines":
+            return None
+        plot = RowChart(chart, charted_column(self._check), self.panel.rows)
+        return None if plot.empty else plot
 
+    @cached_property
+    def heat(self) -> Grid | None:
+        attributes = self._run.result.policy.get("groups", {})
+        parts = attributes.get(self.table.attribute, {}).get("intersection")
+        chart = self._check.chart
+        if not parts or not chart or chart.value != "ratio" or not self.panel.room_for_heat_map:
+            return None
+        return heat_map(self.table, self.panel.statuses, parts, self._run.labels, self._check.threshold)
 
-def _status(tables: Sequence[Table]) -> Status:
-    return worst(table.status for table in tables)
-
-
-def _table_rank(table: Table) -> tuple[float, ...]:
-    if table.status == "pass" or not table.findings:
-        return (-SEVERITY[table.status],)
-    return min(map(urgency, table.findings))
-
-
-def _rows_each(sizes: Sequence[int], room: int) -> int:
-    """The most rows that a table may have. Small tables leave their share to the large ones."""
-    most = _MOST_ROWS_IN_A_TABLE
-    while most > 5 and sum(min(size, most) for size in sizes) > room:
-        most -= 5
-    return most
+    def _row(self, row: GroupRow) -> RowView:
+        role = "reference" if row["group"] == self.table.reference else ""
+        threshold = self._check.min_ratio
+        return RowView(
+            label=row["group"],
+            status=self.panel.statuses.get(row["group"], "pass"),
+            role="unknown" if row["unknown"] else role,
+            cells=[cell_text(row.get(column.key), column, threshold) for column in self.columns],
+            mark=self.plot.mark(row) if self.plot else None,
+        )
 
 
 def _without_blanks(value: object) -> object:
@@ -181,6 +179,6 @@ def _without_blanks(value: object) -> object:
     return list(map(_without_blanks, value)) if isinstance(value, list) else value
 
 
-def _set_aside(outcome: Result | CheckResult) -> dict[str, int]:
-    counts = asdict(outcome.accounting)
+def _set_aside(accounting: Accounting) -> dict[str, int]:
+    counts = asdict(accounting)
     return {reason: rows for reason, rows in counts.items() if rows and reason not in ("read", "judged")}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fairness_checks.errors import ReportError
 from fairness_checks.reports.atomic import PARTIAL, partial, remove, replace_file, writing
-from fairness_checks.reports.index import render_index
+from fairness_checks.reports.html.index import render_index
 from fairness_checks.reports.junit import junit_xml
 from fairness_checks.reports.markdown import summary_markdown
 from fairness_checks.reports.page import render_page
@@ -22,6 +22,7 @@ INDEX, PAGE = "index.html", "report.html"
 _ABANDONED_AFTER_SECONDS = 3600
 # Past this, nobody reads the JSON by eye, and indenting would double its size.
 _MOST_TABLES_INDENTED = 500
+_TABLES_IN_A_PIECE = 50
 
 
 def write_run(result: Result, out: str | os.PathLike[str] = "fairness-reports") -> Path:
@@ -75,15 +76,20 @@ def rebuild(out: str | os.PathLike[str] = "fairness-reports") -> Catalog:
 
 
 def _json_pieces(result: Result) -> Iterator[bytes]:
-    """A large result goes a table at a time, so that its text is never all in memory."""
+    """A large result goes a few tables at a time, so that its text is never all in memory."""
     if sum(len(check.tables) for check in result.checks) <= _MOST_TABLES_INDENTED:
         yield json_bytes(result, indent=2) + b"\n"
         return
     # `checks` and `tables` are the last fields, so each list is left open and then filled.
     yield json_bytes(replace(result, checks=())).removesuffix(b"]}")
     for position, check in enumerate(result.checks):
-        yield b"," * (position > 0) + json_bytes(replace(check, tables=())).removesuffix(b"]}")
-        yield from (b"," * (at > 0) + json_bytes(table) for at, table in enumerate(check.tables))
+        if position:
+            yield b","
+        yield json_bytes(replace(check, tables=())).removesuffix(b"]}")
+        for start in range(0, len(check.tables), _TABLES_IN_A_PIECE):
+            if start:
+                yield b","
+            yield json_bytes(check.tables[start : start + _TABLES_IN_A_PIECE])[1:-1]
         yield b"]}"
     yield b"]}\n"
 

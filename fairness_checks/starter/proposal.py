@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from fairness_checks.reading.columns import shown_headers
 from fairness_checks.reading.reader import Reader
 from fairness_checks.sources.opening import Opener
 
-_MOST_LABELS = 30
+_MOST_LABELS, _MOST_OUTCOMES = 30, 6
 _ATTRIBUTES = {
     "sex": {"sex", "gender"},
     "race": {"race"},
@@ -69,6 +69,7 @@ class Profile:
 
     @property
     def unknown(self) -> list[str]:
+        """Labels that a run counts as no answer."""
         keys = set(map(label_key, self.labels))
         return [label for label in self.labels if is_unknown(label_key(label), keys)]
 
@@ -87,6 +88,7 @@ class Profile:
 
     @property
     def is_yes_no(self) -> bool:
+        """Whether every label spells yes, no or nothing."""
         keys = set(map(label_key, self.labels)) - NO_OUTCOME_SPELLINGS
         return bool(keys) and keys <= TRUTH.keys()
 
@@ -98,7 +100,7 @@ class Profile:
 
 @dataclass(frozen=True)
 class Proposal:
-    """`outcomes` are likeliest first."""
+    """The columns that a starter policy names. `outcomes` are likeliest first."""
 
     groups: Mapping[str, Profile]
     outcomes: Sequence[Profile]
@@ -107,6 +109,7 @@ class Proposal:
 
 
 def propose(data: str, options: Mapping[str, str]) -> Proposal:
+    """Guess each column's part from its name and its first values. `options` say how to read the data."""
     try:
         source = Source.model_validate(options)
     except ValidationError as error:
@@ -122,31 +125,42 @@ def propose(data: str, options: Mapping[str, str]) -> Proposal:
             )
         few = [name for name in headers if 0 < len(set(map(label_key, first[name]))) <= _MOST_LABELS]
         numeric = [name for name in headers if _mostly_numbers(first[name])]
-
-        groups: dict[str, str] = {}
-        for attribute, words in _ATTRIBUTES.items():
-            usable = [*numeric, *few] if attribute == "age" else few
-            named = [name for name in usable if _words(name) & words and name not in groups.values()]
-            if named:
-                groups[attribute] = named[0]
-        others = [name for name in headers if name not in groups.values()]
-        outcomes = [
-            *(name for name in others if name in few and _words(name) & _FAVOURABLE),
-            *(name for name in others if name in few and _words(name) & _OUTCOME),
-            *(name for name in others if name in numeric and _words(name) & _SCORE),
-            *(name for name in others if first[name] and set(map(label_key, first[name])) <= TRUTH.keys()),
+        yes_no = [
+            name for name in headers if first[name] and set(map(label_key, first[name])) <= TRUTH.keys()
         ]
-        outcomes = list(dict.fromkeys(outcomes))[:6]
-        binned = [groups["age"]] if groups.get("age") in numeric else []
-        profiles = _profile(
-            reader, [name for name in (*groups.values(), *outcomes) if name in set(few) - {*binned}]
-        )
+        groups = _group_columns(few, numeric)
+        outcomes = _outcome_columns(few, numeric, yes_no, taken=groups.values())
+        binned = groups["age"] if groups.get("age") in numeric else None
+        labelled = [name for name in (*groups.values(), *outcomes) if name in few and name != binned]
+        profiles = _profile(reader, labelled)
     return Proposal(
         groups={attribute: profiles.get(name, Profile(name, {})) for attribute, name in groups.items()},
         outcomes=[profiles.get(name, Profile(name, {})) for name in outcomes],
         count=next((name for name in numeric if _words(name) <= _COUNT), None),
         headers=shown_headers(headers),
     )
+
+
+def _group_columns(few: Sequence[str], numeric: Sequence[str]) -> dict[str, str]:
+    """The first column that is named like each attribute. `few` are the columns with few labels."""
+    groups: dict[str, str] = {}
+    for attribute, words in _ATTRIBUTES.items():
+        usable = [*numeric, *few] if attribute == "age" else few
+        named = [name for name in usable if _words(name) & words and name not in groups.values()]
+        if named:
+            groups[attribute] = named[0]
+    return groups
+
+
+def _outcome_columns(
+    few: Sequence[str], numeric: Sequence[str], yes_no: Sequence[str], taken: Collection[str]
+) -> list[str]:
+    """The columns that could be the decision, likeliest first."""
+    likely = [name for name in few if _words(name) & _FAVOURABLE]
+    likely += [name for name in few if _words(name) & _OUTCOME]
+    likely += [name for name in numeric if _words(name) & _SCORE]
+    likely += yes_no
+    return [name for name in dict.fromkeys(likely) if name not in taken][:_MOST_OUTCOMES]
 
 
 def _profile(reader: Reader, columns: Sequence[str]) -> dict[str, Profile]:

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
-from fairness_checks.reports.digest import printable
+from fairness_checks.reports.cells import printable
 from fairness_checks.secrets import HIDDEN, redact
 from fairness_checks.starter.proposal import Profile, Proposal
 from fairness_checks.wording import listed
@@ -48,9 +48,10 @@ def _groups(proposal: Proposal, decide: list[str]) -> Iterator[str]:
         yield f"    column: {_scalar(profile.column)}"
         if not profile.labels:
             yield '    bins: [40]  # "under 40" and "40 and over"'
-        if unknown := profile.shown(profile.unknown):
+        unknown, doubtful = profile.shown(profile.unknown), profile.shown(profile.doubtful)
+        if unknown:
             yield f"    # Already counted as unknown: {listed(label or '(blank)' for label in unknown)}"
-        if doubtful := profile.shown(profile.doubtful):
+        if doubtful:
             yield (
                 f"    # unknown: [{', '.join(map(_scalar, doubtful))}]  # TO DO: uncomment if these mean no answer, "
                 "or keep them as groups with `labels`"
@@ -106,7 +107,9 @@ def _checks(proposal: Proposal) -> Iterator[str]:
 def _found(profile: Profile) -> str:
     shown = profile.shown(profile.labels)[:_MOST_LABELS_SHOWN]
     labels = [f"{label or '(blank)'} ({profile.labels[label]:,})" for label in shown]
-    return ", ".join([*labels, *["..."] * (len(profile.labels) > len(shown))])
+    if len(profile.labels) > len(shown):
+        labels.append("...")
+    return ", ".join(labels)
 
 
 def _scalar(text: str) -> str:

@@ -33,6 +33,21 @@ def test_a_warning_blocks_only_a_strict_run(counts, strict, verdict):
     assert ("Hold the batch" in top) == (verdict == "Blocked")
 
 
+def test_a_strict_run_says_why_a_warning_blocks_it():
+    assert "1 check warned. Warnings block a strict run." in first_screen(
+        judged(frame_of(WARNED), strict=True)
+    )
+    assert "strict" not in first_screen(judged(frame_of(BLOCKED), strict=True))
+
+
+def test_a_message_of_any_form_is_shown_whole():
+    result = judge_counts(BLOCKED)
+    [finding] = result.findings("fail")
+    result.checks[0].tables[0].findings[0] = replace(finding, message="Reworded (a bracket")
+    assert "Reworded (a bracket" in first_screen(replace(result, message="Reworded too"))
+    assert "1 check failed." in first_screen(replace(result, message="Reworded too"))
+
+
 def test_failed_checks_come_first():
     page = render_page(judged(frame_of(BLOCKED), checks=["min_group_count", "disparate_impact"]))
     assert re.findall(r'<section class="check"[^>]*data-status="(\w+)"', page) == ["fail", "pass"]

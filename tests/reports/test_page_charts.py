@@ -1,11 +1,12 @@
 import math
 import random
+import re
 
 import pytest
 
-from fairness_checks.reports.charts import Axis, LineChart, RowChart
+from fairness_checks.reports.html.charts import Axis, LineChart, RowChart
 from fairness_checks.reports.page import render_page
-from fairness_checks.result import Chart, Column, Curve
+from fairness_checks.result import Chart, Column, Curve, Finding
 from tests.reports.pages import charted, text_of
 
 LINES = Chart(kind="lines", x_label="x")
@@ -50,8 +51,12 @@ def test_a_long_line_is_thinned_but_keeps_its_dip():
 
 
 def test_of_many_lines_the_flagged_one_is_kept():
-    chart = LineChart(LINES, [Curve(name=str(at), points=[(0, at)]) for at in range(12)], ["11"])
-    assert (chart.lines[0].name, chart.left_out) == ("11", 4)
+    result = charted(LINES, curves=[Curve(name=f"line {at}", points=[(0, at)]) for at in range(12)])
+    [table] = result.checks[0].tables
+    table.findings.append(Finding(code="novel", status="fail", message="Low", group="line 11"))
+    page = render_page(result)
+    assert re.search('<g class="series1"><title>(.*?)</title>', page)[1] == "line 11"
+    assert "Not drawn: 4 more lines." in text_of(page)
 
 
 @pytest.mark.parametrize("kind", ["intervals", "bars", "lines"])

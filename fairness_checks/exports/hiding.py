@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from fairness_checks.exports.hiding.ledger import Ledger, Line
 from fairness_checks.reports.cells import cell_text
 from fairness_checks.result import CheckResult, Column, GroupRow, Result, Table
 
@@ -16,9 +15,12 @@ WITHHELD = "Its figures are withheld, because hidden counts might be worked out 
 _FROM_THE_LINE = {"selected", "rate"}
 _FROM_THE_PAIR = {"ratio", "interval", "p_value", "standard_deviations", "shortfall"}
 _FROM_THE_ATTRIBUTE = {"share", "cumulative_ratio", "worst_case_ratio", "tipping_point"}
+# The unknown bucket has none of these, so there is nothing to hide.
+_NOT_OF_THE_BUCKET = _FROM_THE_PAIR | (_FROM_THE_ATTRIBUTE - {"share"})
 
 
 def hiding_note(below: int) -> str:
+    """What an export tells its reader about the hidden counts."""
     return (
         f"Counts under {below:,} are hidden, with other counts and every figure that would give them away. "
         "A hidden count is not always a small one."
@@ -26,6 +28,7 @@ def hiding_note(below: int) -> str:
 
 
 def figure_text(value: Any, column: Column, threshold: float | None = None) -> str:
+    """A value as text, or the word for one that is hidden."""
     return HIDDEN if value == HIDDEN else cell_text(value, column, threshold)
 
 
@@ -34,7 +37,9 @@ def hide_small_counts(result: Result, below: int) -> list[CheckResult]:
 
     The whole result decides what is hidden, so that all exports of it hide the same counts.
     """
-    from fairness_checks.exports.hiding.protection import counts_to_hide
+    # Not at the top: these load SciPy, which an export that hides nothing has no use for.
+    from fairness_checks.exports.suppression import counts_to_hide
+    from fairness_checks.exports.suppression.ledger import Ledger, Line
 
     ledger = Ledger(result)
     totals, selections = counts_to_hide(ledger, below)
@@ -52,10 +57,16 @@ def hide_small_counts(result: Result, below: int) -> list[CheckResult]:
         comparable = plain and not any(row in hidden for row in basis)
 
         def shown(line: Line) -> set[str]:
-            keys = {"group", "unknown"} | (set() if line in totals else {"total"})
+            keys = {"group", "unknown"}
+            if line not in totals:
+                keys.add("total")
             if line not in selections:
-                keys |= _FROM_THE_LINE | (_FROM_THE_PAIR if comparable else set())
-            return keys | (_FROM_THE_ATTRIBUTE if plain and table.attribute not in touched else set())
+                keys |= _FROM_THE_LINE
+                if comparable:
+                    keys |= _FROM_THE_PAIR
+            if plain and table.attribute not in touched:
+                keys |= _FROM_THE_ATTRIBUTE
+            return keys
 
         return Table(
             attribute=table.attribute,
@@ -66,19 +77,20 @@ def hide_small_counts(result: Result, below: int) -> list[CheckResult]:
             groups=[_masked(row, shown(ledger.line(table, row)), check) for row in rows],
         )
 
-    return [
-        replace(
-            check,
-            message="" if check.name in ledger.checks else WITHHELD,
-            observed=None,
-            notes=(),
-            tables=[redact(check, table) for table in check.tables] if check.name in ledger.checks else (),
-        )
-        for check in result.checks
-    ]
+    checks = []
+    for check in result.checks:
+        entered = check.name in ledger.checks
+        tables = [redact(check, table) for table in check.tables] if entered else ()
+        message = "" if entered else WITHHELD
+        checks.append(replace(check, message=message, observed=None, notes=(), tables=tables))
+    return checks
 
 
 def _masked(row: GroupRow, shown: set[str], check: CheckResult) -> GroupRow:
-    keys = ("group", "unknown", "total", *(column.key for column in check.columns))
-    blank = set() if not row["unknown"] else _FROM_THE_PAIR | (_FROM_THE_ATTRIBUTE - {"share"})
-    return {key: row.get(key) if key in shown else None if key in blank else HIDDEN for key in keys}
+    masked: GroupRow = {}
+    for key in ("group", "unknown", "total", *(column.key for column in check.columns)):
+        if key in shown:
+            masked[key] = row.get(key)
+        else:
+            masked[key] = None if row["unknown"] and key in _NOT_OF_THE_BUCKET else HIDDEN
+    return masked

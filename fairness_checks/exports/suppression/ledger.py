@@ -36,7 +36,8 @@ class Ledger:
         others = [check for check in entered if check.type != "funnel"]
         self._decision_stage = END_TO_END
         if funnels and others and "decision" in result.policy:
-            if stage := _stage_of_decision(others, funnels[0]):
+            stage = _stage_of_decision(others, funnels[0])
+            if stage:
                 self._decision_stage = stage
             else:
                 entered = others
@@ -55,6 +56,7 @@ class Ledger:
             self._enter(table)
 
     def line(self, table: Table, row: GroupRow) -> Line:
+        """The people behind a row."""
         group = None if row["unknown"] else row["group"]
         return Line(table.attribute, table.stage or self._decision_stage, _segment(table), group)
 
@@ -67,6 +69,7 @@ class Ledger:
         return list((padded | own).values())
 
     def parts(self, attribute: str) -> tuple[str, ...]:
+        """The attributes that an intersection is made of. Any other attribute is its own only part."""
         return tuple(self._groups[attribute].get("intersection") or [attribute])
 
     def labels(self, attribute: str, group: str) -> tuple[str, ...]:
@@ -111,6 +114,7 @@ class Ledger:
 
 
 def inconsistent() -> ReportError:
+    """The error for tables that no one batch could have given."""
     return ReportError(
         "The result's tables do not count the same people, so hiding could not be made safe. Export from a "
         "run whose policy has only the checks to be published."

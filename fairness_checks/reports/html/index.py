@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
-from fairness_checks.reports.charts import Axis, path
-from fairness_checks.reports.templating import render, time_text
+from fairness_checks.reports.html import render, time_text
+from fairness_checks.reports.html.charts import Axis, path
 from fairness_checks.result import Status
 from fairness_checks.stored import RUNS, RunSummary, WorstRatio
 from fairness_checks.wording import ratio_text
@@ -16,6 +16,8 @@ _RUNS_CHARTED, _MOST_TRENDS = 40, 24
 
 
 class Listed(NamedTuple):
+    """A run's line in the index."""
+
     run: RunSummary
     link: str
     time: str
@@ -25,6 +27,8 @@ class Listed(NamedTuple):
 
 
 class Point(NamedTuple):
+    """A run's dot on a trend."""
+
     x: float
     y: float
     status: Status
@@ -56,16 +60,15 @@ class Trend:
         self.path = path((point.x, point.y) for point in self.points)
 
 
-class History:
+class PolicyRuns:
     """One policy's runs, newest first."""
 
     def __init__(self, name: str, runs: Sequence[RunSummary]) -> None:
         self.name = name
         listed = [_listed(run, runs[max(at - 1, 0)]) for at, run in enumerate(runs)]
         recent = listed[-_RUNS_CHARTED:]
-        attributes = list(
-            dict.fromkeys(worst.attribute for each in recent[::-1] for worst in each.run.ratios)
-        )
+        newest_first = [worst.attribute for each in reversed(recent) for worst in each.run.ratios]
+        attributes = list(dict.fromkeys(newest_first))
         self.trends = [Trend(attribute, recent) for attribute in attributes[:_MOST_TRENDS]]
         self.trends_left_out = len(attributes) - len(self.trends)
         self.runs = listed[::-1]
@@ -78,7 +81,7 @@ def render_index(runs: Sequence[RunSummary], damaged: Mapping[str, str]) -> str:
     for run in runs:
         by_policy.setdefault(run.name, []).append(run)
     order = sorted(by_policy, key=lambda name: (not by_policy[name][-1].blocked, name.casefold()))
-    policies = [History(name, by_policy[name]) for name in order]
+    policies = [PolicyRuns(name, by_policy[name]) for name in order]
     return render("index.html", policies=policies, runs=len(runs), damaged=list(damaged), document=True)
 
 

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple, TypeGuard
 
 from fairness_checks.result import Chart, Column, Curve, GroupRow
 
-# As many as the style sheet has colours and dashes for.
-MOST_CURVES = 8
 _MOST_POINTS, _MOST_DOTS = 200, 25
 # In percent of the narrowest axis.
 _CHARACTER_WIDTH = 3.3
 
 
 class Tick(NamedTuple):
+    """A label on an axis: a round number, or a `rule` such as the threshold."""
+
     at: float
     text: str
     rule: bool = False
@@ -25,6 +25,8 @@ class Tick(NamedTuple):
 
 @dataclass(frozen=True)
 class Axis:
+    """A scale from `low` to `high`, with a tick at each `step`."""
+
     low: float
     high: float
     step: float
@@ -41,12 +43,13 @@ class Axis:
         rough = (high - low) / 8
         unit = 10.0 ** math.floor(math.log10(rough))
         step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= rough * 0.999)
-        return cls(
-            math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step, step, rules, percent
-        )
+        low, high = math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
+        return cls(low, high, step, rules, percent)
 
     def at(self, value: float) -> float:
-        return round(min(max((value - self.low) / (self.high - self.low), 0), 1) * 100, 1)
+        """Where a value lies, in percent of the axis. One that is off the axis lies at its end."""
+        share = (value - self.low) / (self.high - self.low)
+        return round(min(max(share, 0), 1) * 100, 1)
 
     @property
     def ticks(self) -> list[Tick]:
@@ -118,21 +121,18 @@ class RowChart:
 
 
 class Line(NamedTuple):
+    """One curve, as an SVG path and the points that get a dot."""
+
     name: str
     path: str
     dots: list[tuple[float, float]]
 
 
 class LineChart:
-    """A `lines` chart. Where there are too many curves, those of `first` are kept."""
+    """A `lines` chart. `left_out` is the number of curves that there was no room for."""
 
-    def __init__(self, chart: Chart, curves: Sequence[Curve], first: Iterable[str | None] = ()) -> None:
-        self.chart = chart
-        named = set(first)
-        if len(curves) > MOST_CURVES:
-            curves = sorted(curves, key=lambda curve: curve.name not in named)
-        self.left_out = len(curves[MOST_CURVES:])
-        curves = curves[:MOST_CURVES]
+    def __init__(self, chart: Chart, curves: Sequence[Curve], left_out: int = 0) -> None:
+        self.chart, self.left_out = chart, left_out
         points = [(x, y) for curve in curves for x, y in curve.points if finite(x) and finite(y)]
         xs, ys = [x for x, _ in points], [y for _, y in points]
         self.empty = not points
@@ -157,10 +157,16 @@ class LineChart:
 
 
 def finite(value: object) -> TypeGuard[float]:
+    """Whether a value can be plotted."""
     return isinstance(value, int | float) and math.isfinite(value)
 
 
 def path(points: Iterable[tuple[float, float]]) -> str:
+    """An SVG path through the points.
+
+    >>> path([(0, 100), (12.5, 40.0)])
+    'M0,100 12.5,40'
+    """
     return "M" + " ".join(f"{x:g},{y:g}" for x, y in points)
 
 

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from fairness_checks.counting.cells import Ints, Mask
 from fairness_checks.errors import ReportError
-from fairness_checks.exports.hiding.ledger import Ledger, Line
+from fairness_checks.exports.suppression.ledger import Ledger, Line
 from fairness_checks.wording import END_TO_END
 
 MAX_CELLS = 50_000
@@ -116,6 +116,7 @@ class Population:
 
 
 def too_large(measure: str) -> ReportError:
+    """The error for a result that would take too long to protect."""
     return ReportError(
         f"This result is too finely divided to hide its small counts safely: {measure}. Export from a run "
         "with fewer `by` columns or intersections."

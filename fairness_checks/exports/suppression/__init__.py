@@ -1,4 +1,4 @@
-"""Chooses the counts to hide.
+"""Cell suppression: choosing the counts to hide.
 
 For each small count, find another batch in which it is not small and whose tables differ as little as can be,
 and hide every count on which the two differ. The published counts then fit both batches, so no arithmetic on
@@ -12,8 +12,8 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csr_array, eye_array, hstack, vstack
 
 from fairness_checks.counting.cells import Floats, Ints, Mask
-from fairness_checks.exports.hiding.ledger import Ledger, Line, inconsistent
-from fairness_checks.exports.hiding.population import Population, too_large
+from fairness_checks.exports.suppression.ledger import Ledger, Line, inconsistent
+from fairness_checks.exports.suppression.population import Population, too_large
 
 # The small counts in one segment times all cells, which is what the time taken grows with.
 MAX_WORK = 200_000
@@ -31,14 +31,17 @@ def counts_to_hide(ledger: Ledger, below: int) -> tuple[set[Line], set[Line]]:
     search = _Search(people, totals, selections, below)
     exposed = np.ones(search.secrets.shape[0], dtype=bool)
     segment = people.segment[search.secrets.indices[search.secrets.indptr[:-1]]]
-    if (most := np.bincount(segment).max(initial=0)) * people.size > MAX_WORK:
+    most = np.bincount(segment).max(initial=0)
+    if most * people.size > MAX_WORK:
         raise too_large(f"{most:,} small counts in one segment, and {people.size:,} kinds of people")
 
     # Segments hardly interact, so one batch can serve a secret from each. The order is mixed so that they
     # do not all lean on the same total.
     order = np.random.default_rng(0).permutation(len(exposed))
-    while len(waiting := order[exposed[order]]):
-        exposed &= ~search.protect(waiting[np.unique(segment[waiting], return_index=True)[1]])
+    while exposed.any():
+        waiting = order[exposed[order]]
+        _, first_of_each_segment = np.unique(segment[waiting], return_index=True)
+        exposed &= ~search.protect(waiting[first_of_each_segment])
 
     hidden_totals, hidden_selections = np.split(search.hidden, 2)
     return (

@@ -1,0 +1,84 @@
+"""Drawing in HTML: the templates, and the geometry of their charts. What a page shows is chosen elsewhere."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime as dt
+import re
+from functools import cache
+from importlib.util import cache_from_source
+from pathlib import Path
+
+import jinja2
+from jinja2.bccache import Bucket
+from markupsafe import Markup
+
+from fairness_checks.version import __version__
+from fairness_checks.wording import CAVEAT, counted
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_LONGEST_TEXT = 1000
+_COUNTS = re.compile(r"(.*)(\((?:[\d,]+/[\d,]+ against|adjusted p) [^()]*\))(.*)", re.DOTALL)
+
+
+def render(template: str, **values: object) -> str:
+    """A template's HTML, with every value escaped."""
+    return _environment().get_template(template).render(values)
+
+
+def time_text(created_at: str) -> str:
+    """A run's time, to the minute.
+
+    >>> time_text("2026-03-01T09:30:15.250+00:00")
+    '2026-03-01 09:30 UTC'
+    """
+    return dt.datetime.fromisoformat(created_at).isoformat(" ")[:16] + " UTC"
+
+
+def _around_counts(message: str) -> tuple[str, ...]:
+    """A message before, in and after its bracket of counts, which is set quietly and not broken over lines.
+
+    This is only typography: a message of any other form is shown whole.
+    """
+    found = _COUNTS.fullmatch(message)
+    return found.groups() if found else (message, "", "")
+
+
+def _clip(value: object) -> object:
+    """A column of free text taken for labels must not make the page enormous."""
+    return value[:_LONGEST_TEXT] + "…" if type(value) is str and len(value) > _LONGEST_TEXT else value
+
+
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Compiled templates, kept with this package's own bytecode. Where that is read-only, each run compiles."""
+
+    def __init__(self) -> None:
+        folder = Path(cache_from_source(__file__)).parent
+        super().__init__(str(folder), f"%s.{jinja2.__version__}-{__version__}.jinja")
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError, EOFError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        bytecode_cache=_CompiledTemplates(),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_clip,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        counted=counted, time=time_text, number="{:,}".format, around_counts=_around_counts
+    )
+    environment.globals.update(style=Markup((_TEMPLATES / "style.css").read_text("utf-8")), caveat=CAVEAT)
+    return environment

@@ -19,9 +19,14 @@ Mask = NDArray[np.bool_]
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Cells may be finer than was asked for, because needs share scans: always add them up."""
+    """A count table. Cells may be finer than was asked for, because needs share scans: always add them up.
+
+    `counts` are the people in each cell, and `row_counts` the rows of data behind them. The two differ only
+    where a `count` column says that a row stands for several people.
+    """
 
     counts: Ints
+    row_counts: Ints
     keyed: Mapping[Key, Coded]
     totals: Mapping[Total, Floats]
     line_of: Callable[[str], str | None]
@@ -35,6 +40,7 @@ class Cells:
         return replace(
             self,
             counts=self.counts[kept],
+            row_counts=self.row_counts[kept],
             keyed={key: Coded(coded.values, coded.codes[kept]) for key, coded in self.keyed.items()},
             totals={total: values[kept] for total, values in self.totals.items()},
         )

@@ -79,6 +79,11 @@ class Test:
         """YES, NO, MISSING, WITHDRAWN or UNREADABLE for each cell."""
         return cells[self.key].map(self.state)
 
+    def meets(self, cells: Cells) -> Mask:
+        """The cells that a `where` entry keeps. A missing value meets only a lone `none_of`."""
+        keeps_missing = self.condition.none_of and not self.condition.one_of
+        return np.isin(self.states(cells), (YES, MISSING) if keeps_missing else YES)
+
     def passes(self, cells: Cells, cut: Cut) -> Mask:
         """The cells with a number that passes one of the key's cuts."""
         assert isinstance(self.key, Bands)

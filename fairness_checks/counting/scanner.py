@@ -126,7 +126,8 @@ class Scanner:
         }
         counts, *totals = arrays[len(indexes) :]
         totalled = dict(zip(need.totals, totals, strict=True))
-        return Cells(counts.astype(np.int64), keyed, totalled, engine.line_of), signs, complete
+        rows = counts.astype(np.int64)
+        return Cells(rows, rows, keyed, totalled, engine.line_of), signs, complete
 
     def _as_written(self, key: Key, values: list[Any]) -> list[Any]:
         """A 32-bit 0.7 comes back from most engines as 0.699999988."""

@@ -11,12 +11,12 @@ import numpy as np
 from fairness_checks.counting.cells import Cells, Ints, Mask
 from fairness_checks.counting.classes import classed_values
 from fairness_checks.counting.condition_guards import absent_values, refuse_misfit
-from fairness_checks.counting.conditions import EXCLUDED, MISSING, WITHDRAWN, YES, Test, judged
+from fairness_checks.counting.conditions import EXCLUDED, MISSING, WITHDRAWN, Test, judged
 from fairness_checks.counting.ids import refuse_repeats, refuse_unmatched
-from fairness_checks.counting.keys import Key, Latest, Need, Raw
+from fairness_checks.counting.keys import Latest, Need, Raw
 from fairness_checks.counting.median import median
 from fairness_checks.counting.scanner import Scanner
-from fairness_checks.counting.weights import weigh
+from fairness_checks.counting.weights import CountColumn
 from fairness_checks.engines.base import MATCHED
 from fairness_checks.errors import DataError
 from fairness_checks.policy.conditions import Condition, Filter, Outcome, Stage
@@ -48,6 +48,8 @@ class Scope:
         self._unfiltered: dict[Cells, Unfiltered] = {}
         self._outcomes: dict[Filter, list[OutcomeValue]] = {}
         self._scope: Accounting | None = None
+        count = definitions.data.count
+        self._count = CountColumn.guess(self.reader, count) if count else None
 
     @property
     def notes(self) -> list[str]:
@@ -63,11 +65,11 @@ class Scope:
         self._notes[text] = None
 
     def prefetch(self, needs: Iterable[Need]) -> None:
-        self._scanner.prefetch(need | self._scope_need(self._filters) for need in needs)
+        self._scanner.prefetch(self._with_scope(need, self._filters) for need in needs)
 
     def cells(self, need: Need) -> Cells:
         """The cells of the rows in scope. Never empty."""
-        scanned = self._scanner.cells(need | self._scope_need(self._filters))
+        scanned = self._scan(need, self._filters)
         if scanned not in self._scoped:
             unfiltered, scope = self._narrow(scanned, self._filters)
             self._scoped[scanned] = unfiltered.cells.where(unfiltered.kept)
@@ -164,10 +166,25 @@ class Scope:
         data = self.definitions.data
         return Latest(data.latest_by, data.id) if data.latest_by and data.id else None
 
-    def _scope_need(self, filters: Sequence[Filter]) -> Need:
-        data = self.definitions.data
-        keys = [self._latest, data.count and Raw(data.count), data.attributes and Raw(MATCHED)]
-        return self.condition_need(*filters) | Need(tuple(key for key in keys if isinstance(key, Key)))
+    def _with_scope(self, need: Need, filters: Sequence[Filter]) -> Need:
+        """The need, with the keys that tell which rows are in scope and how many people each stands for."""
+        need |= self.condition_need(*filters)
+        if self._latest:
+            need |= Need((self._latest,))
+        if self.definitions.data.attributes:
+            need |= Need((Raw(MATCHED),))
+        return self._count.weighted(need) if self._count else need
+
+    def _scan(self, need: Need, filters: Sequence[Filter]) -> Cells:
+        """The cells of every row, with any `count` column read by the decimal mark of the rows in scope."""
+        cells = self._scanner.cells(self._with_scope(need, filters))
+        if not self._count:
+            return cells
+        kept = np.ones(len(cells.counts), dtype=bool)
+        for condition in filters:
+            kept &= self.test(condition).meets(cells)
+        self._count = self._count.as_written(cells, self.reader.blank_notation(self._count.column), kept)
+        return self._scanner.cells(self._with_scope(need, filters))
 
     def _narrow(self, cells: Cells, filters: Sequence[Filter]) -> tuple[Unfiltered, Accounting]:
         superseded = 0
@@ -191,8 +208,9 @@ class Scope:
         return Unfiltered(cells.where(somebody), kept[somebody], blank[somebody]), accounting
 
     def _people(self, cells: Cells, in_scope: Mask) -> Cells:
-        count = self.definitions.data.count
-        return weigh(cells, self.reader.blank_notation(count), in_scope) if count else cells
+        if not self._count:
+            return cells
+        return self._count.weigh(cells, self.reader.blank_notation(self._count.column), in_scope)
 
     def _filter(self, cells: Cells, filters: Sequence[Filter]) -> tuple[Mask, Mask]:
         """The cells that meet every filter, and those that would but for a blank."""
@@ -201,8 +219,7 @@ class Scope:
         for condition in sorted(filters, key=lambda condition: bool(condition.bounds)):
             test = self.test(condition)
             self.states(cells.where(kept & (cells.counts > 0)), condition)
-            states = test.states(cells)
-            meets = (states == YES) | ((states == MISSING) & bool(condition.none_of and not condition.one_of))
+            meets = test.meets(cells)
             kept &= meets
             kept_if_filled &= meets | test.blank(cells)
             if cells.rows() and not kept.any():
@@ -238,7 +255,7 @@ class Scope:
         filters = [other for other in self._filters if not (in_filter and "median" in other.bounds.values())]
 
         def count(need: Need) -> Cells:
-            unfiltered, _ = self._narrow(self._scanner.cells(need | self._scope_need(filters)), filters)
+            unfiltered, _ = self._narrow(self._scan(need, filters), filters)
             return unfiltered.cells.where(unfiltered.kept)
 
         if (condition.column, in_filter) not in self._medians:

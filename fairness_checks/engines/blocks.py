@@ -33,6 +33,10 @@ class Coded:
         """Each cell's meaning, worked out once for each distinct value."""
         return np.array([meaning(value) for value in self.values], dtype=np.int64)[self.codes]
 
+    def test(self, holds: Callable[[Any], object]) -> NDArray[np.bool_]:
+        """Whether something holds of each cell, worked out once for each distinct value."""
+        return np.array([bool(holds(value)) for value in self.values], dtype=bool)[self.codes]
+
 
 class Block(NamedTuple):
     """Some of a GROUP BY's rows. `figures` are the number of rows in each cell, then the reductions."""

@@ -14,7 +14,7 @@ from fairness_checks.engines.base import BLANKS, PLAIN_NUMBER, Engine, Expr
 from fairness_checks.errors import DataError
 from fairness_checks.policy.source import Source
 
-_SPACERS = " \u00a0\u202f'\u2019"
+SPACERS = " \u00a0\u202f'\u2019"
 _CURRENCIES = "$€£"
 _INFINITY = "[iI][nN][fF]([iI][nN][iI][tT][yY])?"
 _HAS_A_MARK, _HAS_A_COMMA, _HAS_A_PERCENT_SIGN = "^.*[.,].*$", "^.*,.*$", "^.*%$"
@@ -30,17 +30,17 @@ class NumberStyle:
     @property
     def pattern(self) -> str:
         grouping = "," if self.decimal == "." else "."
-        whole = f"([1-9][0-9]{{0,2}}([{grouping}{_SPACERS}][0-9]{{3}})+|[0-9]+)"
+        whole = f"([1-9][0-9]{{0,2}}([{grouping}{SPACERS}][0-9]{{3}})+|[0-9]+)"
         digits = f"({whole}([{self.decimal}][0-9]*)?|[{self.decimal}][0-9]+)"
-        suffix = f"([eE][+-]?0*[0-9]{{1,3}}|[{_SPACERS}]?[%{_CURRENCIES}])?"
-        return f"^[+-]?([{_CURRENCIES}][{_SPACERS}]?-?)?{digits}{suffix}$"
+        suffix = f"([eE][+-]?0*[0-9]{{1,3}}|[{SPACERS}]?[%{_CURRENCIES}])?"
+        return f"^[+-]?([{_CURRENCIES}][{SPACERS}]?-?)?{digits}{suffix}$"
 
     @property
     def replacements(self) -> list[tuple[str, str]]:
         """What turns a match of `pattern` into a plain number. 60% becomes 60e-2, which is exactly 0.6."""
         marks = [(",", "")] if self.decimal == "." else [(".", ""), (",", ".")]
         percent = ("%", "e-2" if self.percent_is_fraction else "")
-        return [*marks, *((symbol, "") for symbol in _SPACERS + _CURRENCIES), percent]
+        return [*marks, *((symbol, "") for symbol in SPACERS + _CURRENCIES), percent]
 
     def parse(self, text: str) -> Decimal | None:
         if not re.match(self.pattern, text):
@@ -90,13 +90,17 @@ class Notation:
     signs: frozenset[Sign] = frozenset()
 
     @property
-    def style(self) -> NumberStyle | None:
-        """None where a plain cast will do. With both marks in use, the commas are left over as text."""
+    def decimal(self) -> str:
+        """The decimal mark. With both marks in use it is the point, and the commas are left over as text."""
         comma = Sign.COMMA in self.signs and Sign.POINT not in self.signs
-        decimal = self.source.decimal or ("," if comma else ".")
-        if decimal == "." and Sign.FORMATTED not in self.signs:
+        return self.source.decimal or ("," if comma else ".")
+
+    @property
+    def style(self) -> NumberStyle | None:
+        """None where a plain cast will do."""
+        if self.decimal == "." and Sign.FORMATTED not in self.signs:
             return None
-        return NumberStyle(decimal, self.source.percent != "points")
+        return NumberStyle(self.decimal, self.source.percent != "points")
 
     def with_texts(self, texts: Iterable[str]) -> Notation:
         signs = set(self.signs)
@@ -131,14 +135,9 @@ class Notation:
                 case((percent, Sign.PERCENT.value), ((number > 1.0) | (number < -1.0), Sign.LARGE.value))
             )
         if not (self.source.decimal or Sign.POINT in self.signs) and (self.style or self.semicolons):
-            unclear = case(
-                (matches(text, _HAS_A_COMMA), Sign.UNCLEAR_COMMA.value), otherwise=Sign.UNCLEAR_POINT.value
-            )
-            point = case((matches(text, _WITH_COMMA), unclear), otherwise=Sign.POINT.value)
-            mark = case((matches(text, _WITH_POINT), point), (matches(text, _WITH_COMMA), Sign.COMMA.value))
             # Once commas are known, only a value that they cannot read has more to say.
             telling = engine.is_null(number) if Sign.COMMA in self.signs else matches(text, _HAS_A_MARK)
-            probes.append(case((telling, mark)))
+            probes.append(case((telling, decimal_sign(engine, text))))
         return probes
 
     def refuse_doubt(self, *, whole: bool = False) -> None:
@@ -156,6 +155,16 @@ class Notation:
             f"Column {self.column!r} writes numbers like {example}, which could be 1200 or 1.2. "
             "Say which mark is the decimal one with `decimal: '.'` or `decimal: ','` under `data`."
         )
+
+
+def decimal_sign(engine: Engine, text: Expr) -> Expr:
+    """The Sign of a text that has a point or a comma in it. Null unless it is a number."""
+    case, matches = engine.case, engine.matches
+    unclear = case(
+        (matches(text, _HAS_A_COMMA), Sign.UNCLEAR_COMMA.value), otherwise=Sign.UNCLEAR_POINT.value
+    )
+    point = case((matches(text, _WITH_COMMA), unclear), otherwise=Sign.POINT.value)
+    return case((matches(text, _WITH_POINT), point), (matches(text, _WITH_COMMA), Sign.COMMA.value))
 
 
 def unclear_percent(column: str, conflict: str) -> DataError:

@@ -86,13 +86,20 @@ class Reader:
         if self.kind(column) != "text":
             return self.engine.as_double(self.raw(column))
         self._in_use[column] = None
-        if style := self._notation(column).style:
+        if style := self.notation(column).style:
             return style.expression(self.engine, self.engine.shared(self.text(column)))
         return self.engine.parse_number(self.raw(column))
 
     def blank_notation(self, column: str) -> Notation:
         """What is known of a column's numbers before any value is seen."""
         return Notation(column, self._source, self._sides.get(column, self).engine.delimiter == ";")
+
+    def notation(self, column: str) -> Notation:
+        """What is known so far of how a text column writes its numbers."""
+        if column not in self._notations:
+            texts = (value for value in self.peek(column)[0] if isinstance(value, str))
+            self._notations[column] = self.blank_notation(column).with_texts(texts)
+        return self._notations[column]
 
     def begin_scan(self) -> None:
         self._in_use.clear()
@@ -103,7 +110,7 @@ class Reader:
             (column, probe)
             for column in list(self._in_use)
             if column not in self._settled
-            for probe in self._notation(column).probes(self.engine, self.text(column), self.number(column))
+            for probe in self.notation(column).probes(self.engine, self.text(column), self.number(column))
         ]
 
     def learn(self, signs: Mapping[str, Iterable[Sign]]) -> bool:
@@ -140,12 +147,6 @@ class Reader:
         padded = engine.matches(text, _PADDED)
         digits = engine.case((padded, engine.replace(engine.replace(text, ".00", ""), ".0", "")))
         return engine.case((padded, engine.as_text(engine.as_integer(digits))), (~(text == ""), text))
-
-    def _notation(self, column: str) -> Notation:
-        if column not in self._notations:
-            texts = (value for value in self.peek(column)[0] if isinstance(value, str))
-            self._notations[column] = self.blank_notation(column).with_texts(texts)
-        return self._notations[column]
 
     def _any_row(self, test: Expr) -> bool:
         found = self.engine.group([self.engine.case((test, 1), otherwise=0)], [], 2)

@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -240,22 +239,25 @@ def _worst_ratios(result: Result) -> Iterator[WorstRatio]:
             for table in check.tables:
                 searched.setdefault(table.attribute, []).append((table, check.threshold))
     for attribute, tables in searched.items():
-        lowest = min(_ratios(tables), key=itemgetter(0), default=None)
+        lowest = _lowest_ratio(tables)
         if lowest:
             yield WorstRatio(attribute, *lowest, worst({table.status for table, _ in tables}))
 
 
-def _ratios(tables: Sequence[tuple[Table, float | None]]) -> Iterator[tuple[float, str, float | None]]:
-    """Every ratio in the tables, with its group and the threshold that it was held to."""
+def _lowest_ratio(tables: Sequence[tuple[Table, float | None]]) -> tuple[float, str, float | None] | None:
+    """The lowest ratio in the tables, with its group and the threshold that it was held to."""
+    lowest = None
     for table, threshold in tables:
         for row in table.groups:
-            if row.get("ratio") is not None:
-                yield row["ratio"], row["group"], threshold
+            ratio = row.get("ratio")
+            if ratio is not None and (lowest is None or ratio < lowest[0]):
+                lowest = ratio, row["group"], threshold
     # A pair that does not include the reference can be further apart than any that does.
     for table, threshold in tables:
         for found in table.findings:
-            # An uneven loss has the ratio that there would have been, had the lost rows been rejections.
-            if found.status == "pass" or found.code == Code.UNEVEN_LOSS:
+            if found.ratio is None or (lowest and found.ratio >= lowest[0]):
                 continue
-            if found.ratio is not None and found.group:
-                yield found.ratio, found.group, threshold
+            # An uneven loss has the ratio that there would have been, had the lost rows been rejections.
+            if found.group and found.status != "pass" and found.code != Code.UNEVEN_LOSS:
+                lowest = found.ratio, found.group, threshold
+    return lowest

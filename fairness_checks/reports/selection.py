@@ -143,7 +143,8 @@ def _keep(items: Sequence[T], most: int, rank: Callable[[T], Rank]) -> tuple[lis
     """The `most` items of lowest rank, and the rest, each in their own order."""
     if len(items) <= most:
         return list(items), []
-    kept = set(heapq.nsmallest(most, range(len(items)), key=lambda at: rank(items[at])))
+    ranks = list(map(rank, items))
+    kept = set(heapq.nsmallest(most, range(len(items)), key=ranks.__getitem__))
     return [items[at] for at in sorted(kept)], [item for at, item in enumerate(items) if at not in kept]
 
 

@@ -14,6 +14,7 @@ WORKFLOW = (ROOT / "examples/deploy/deploy.yml").read_text()
 STEPS = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
 
 
+@pytest.mark.service
 def test_the_workflow_and_its_use_of_the_action_pass_actionlint(tmp_path):
     actionlint = shutil.which("actionlint") or unavailable("actionlint is not installed")
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
@@ -31,6 +32,7 @@ def test_the_workflow_and_its_use_of_the_action_pass_actionlint(tmp_path):
     assert yaml.safe_load(WORKFLOW)["jobs"]["deploy"]["needs"] == "gate"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("policy", "code", "status"),
     [("hiring", 0, "pass"), ("hiring_blocked", 1, "fail"), ("absent", 2, "error")],

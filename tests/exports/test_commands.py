@@ -130,6 +130,7 @@ def test_the_hmda_policy_on_a_real_file(public_data):
 
 
 @pytest.mark.filterwarnings("ignore:::fairlearn")
+@pytest.mark.slow
 def test_the_mitigation_example_clears_the_retrained_models(capsys):
     with pytest.raises(SystemExit, match="0"):
         runpy.run_path(str(ROOT / "examples/candidates/mitigate.py"), run_name="__main__")

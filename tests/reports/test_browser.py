@@ -3,13 +3,14 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from fairness_checks.reports.page import notebook_view
 from fairness_checks.reports.site import write_run
 from tests.conftest import unavailable
 from tests.reports.pages import BLOCKED, MARKUP, WARNED, every_chart, example, marked_up
 from tests.support import judge_counts
+
+pytestmark = pytest.mark.browser
 
 RESULTS = {
     "passing": lambda: example("hiring"),
@@ -24,6 +25,8 @@ OPEN_ALL = "document.querySelectorAll('details').forEach(details => details.open
 
 @pytest.fixture(scope="module")
 def browser():
+    from playwright.sync_api import sync_playwright
+
     found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     executable = found or unavailable("Chromium is not on PATH")
     with sync_playwright() as playwright:

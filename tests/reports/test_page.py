@@ -171,6 +171,7 @@ def test_of_many_segments_the_failing_one_is_first():
     assert "Not shown: 142 more tables (none failing, 142 warning)." in text_of(page)
 
 
+@pytest.mark.slow
 def test_failures_that_do_not_fit_are_counted_and_the_page_stays_small():
     result = judge_counts({f"g{at:03}": (500 if at < 1 else 100, 1000) for at in range(150)})
     [check] = result.checks

@@ -75,6 +75,15 @@ def test_the_index_shows_a_strict_warning_as_blocked_and_marks_a_changed_policy(
     assert index(tmp_path).count("policy changed") == 1
 
 
+def test_a_result_of_many_tables_is_stored_whole(tmp_path):
+    result = judge_counts(BLOCKED)
+    [check] = result.checks
+    tables = [replace(check.tables[0], segment={"job": str(at)}) for at in range(501)]
+    result = replace(result, checks=[replace(check, tables=tables[:size]) for size in (501, 0, 50)])
+    stored = write_run(result, tmp_path).with_name("result.json")
+    assert stored.read_text("utf-8") == result.to_json() + "\n"
+
+
 def test_writing_a_run_twice_keeps_one(tmp_path):
     result = judge_counts(PASSED)
     assert write_run(result, tmp_path) == write_run(result, tmp_path)

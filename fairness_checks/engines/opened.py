@@ -10,25 +10,24 @@ from fairness_checks.errors import DataError, FairnessError
 
 @dataclass(frozen=True, kw_only=True)
 class Opened:
-    """Files as one relation.
+    """Files as one relation."""
 
-    `sql` is a SELECT whose columns are c0, c1, ... in the order of `headers`. `blank_row` is a predicate over
-    them for rows that hold nothing at all; it reads every column, so the engine uses it only after seeing a
-    row whose needed columns are all null. `explain` turns an error raised by a scan into the user's.
-    `line_of` says where a cell first holds a text, as 'line 7 of day1.csv'.
-    """
-
+    # A SELECT whose columns are c0, c1, ... in the order of `headers`.
     sql: str
     headers: Sequence[str]
+    # Turns an error raised by a scan into the user's. It may run queries of its own on the connection.
     explain: Callable[[Exception], FairnessError]
+    # Says where a cell first holds a text, as 'line 7 of day1.csv'.
     line_of: Callable[[str], str | None] = lambda text: None
+    # SQL for a row that holds nothing at all. It reads every column, so the engine uses it only after seeing
+    # a row whose needed columns are all null.
     blank_row: str | None = None
     delimiter: str | None = None
     notes: Sequence[str] = ()
 
 
 class ScanAgainError(DataError):
-    """What `explain` returns when the scan met an irregularity that has now been tidied in a copy.
+    """What `explain` returns when the scan met an irregularity that has now been repaired in a copy.
 
     Scan `opened` in place of the original, and report its notes. It has the same headers, and never asks for
     another scan.

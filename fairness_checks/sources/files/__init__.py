@@ -47,7 +47,7 @@ def open_files(
             case Format.WORKBOOK:
                 opened = open_workbooks(files, options, inside, scratch, notes)
             case Format.DELIMITED:
-                opened = open_delimited(files, options, inside, scratch, notes)
+                opened = open_delimited(connection, files, options, inside, scratch, notes)
     except OSError as error:
         raise DataError(
             f"Cannot read {shown_path(str(error.filename or 'the data'))}: {error.strerror}. "

@@ -1,31 +1,31 @@
-"""CSV and its kin.
+"""CSV and its kin, as SQL.
 
-DuckDB reads a regular file where it lies, strictly. Anything irregular that it meets sends the file through
-Python's parser. The first rows of data never choose between the two, so their order changes nothing.
+DuckDB reads a regular file where it lies, strictly. A file in which it meets anything irregular is repaired
+once, and the copy is read in its place. The first rows of data never choose between the two, so their order
+changes nothing.
 """
 
 from __future__ import annotations
 
 import codecs
-import os
-import shutil
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+import io
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import duckdb
 
+from fairness_checks.engines.cancel import wait_for
 from fairness_checks.engines.opened import Opened, ScanAgainError
 from fairness_checks.engines.quoting import literal
 from fairness_checks.errors import DataError, FairnessError
 from fairness_checks.reading.columns import header_key
-from fairness_checks.sources.files.csv_header import LONGEST_ROW, Dialect, read_dialect
-from fairness_checks.sources.files.csv_repair import write_tidy_copy
-from fairness_checks.sources.files.footer import find_footer, lines_with_total
-from fairness_checks.sources.files.lines import delimited_line
-from fairness_checks.sources.files.quotes import has_quoted_line_break, may_have_swallowed_rows
+from fairness_checks.sources.files.csv_header import LONGEST_ROW, Dialect, ParseError, parse, read_dialect
+from fairness_checks.sources.files.csv_repair import repair
 from fairness_checks.sources.files.staging import File, Scratch, wrong_encoding
+from fairness_checks.sources.files.totals import TOTAL_WORD, lines_with_total, total_label
 from fairness_checks.sources.files.union import Scan, paths, union, unreadable
 
 if TYPE_CHECKING:
@@ -33,92 +33,146 @@ if TYPE_CHECKING:
 
 # A quarter of DuckDB's default, which holds several buffers for each thread.
 _BUFFER = 4 * LONGEST_ROW
+# Small enough to stay in the processor's cache from one search to the next.
 _BLOCK = 1 << 18
-_NEVER = "repeat(chr(1), 9)"
+# Up to this size, repairing a file takes less time than asking DuckDB whether it needs it.
+_SMALL_FILE = 1 << 16
+_NEVER_WRITTEN = "repeat(chr(1), 9)"
+_NOT_QUOTE_OR_NEWLINE = bytes(code for code in range(256) if code not in b'"\n')
+# What DuckDB raises for text that it cannot parse, and for `error()`.
+_IRREGULAR = (duckdb.InvalidInputException, duckdb.NotImplementedException)
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file as DuckDB is to read it: the user's own, or a regular copy."""
+
+    file: File
+    dialect: Dialect
+    notes: Sequence[str] = ()
+    # SQL that passes data, drops a total and fails on an irregular row. A regular copy needs none.
+    guard: str | None = None
+
+    @classmethod
+    def of_copy(cls, copy: File, headers: tuple[str, ...], notes: Sequence[str]) -> Part:
+        """A file that `write_csv` wrote."""
+        return cls(copy, Dialect(headers, header_width=len(headers), width=len(headers)), notes)
 
 
 def open_delimited(
+    connection: duckdb.DuckDBPyConnection,
     files: Sequence[File],
     options: Location,
     wanted: Collection[str],
     scratch: Scratch,
     earlier: Sequence[str],
 ) -> Opened:
-    """`earlier` are notes that a second scan must report too."""
+    """Text files as one relation. `earlier` are notes that a second scan must report too."""
     notes = list(earlier)
-    dialects = []
+    originals = []
     for file in files:
-        dialect, found = read_dialect(file, options, wanted)
-        dialects.append(dialect)
-        notes += found
+        dialect, titles = read_dialect(file, options, wanted)
+        originals.append((file, dialect))
+        notes += titles
+    parts = [_prepared(file, dialect, wanted, scratch) for file, dialect in originals]
 
-    def opened(*, tidy_all: bool) -> Opened:
-        regular: dict[Dialect, list[File]] = {}
-        copies: list[tuple[File, tuple[str, ...]]] = []
-        all_notes = list(notes)
-        for file, dialect in zip(files, dialects, strict=True):
-            footer = find_footer(file.path, dialect)
-            if (
-                tidy_all
-                or dialect.newline is None
-                or (footer and (not footer.ends_file or lines_with_total(file.path, dialect, most=2) != 1))
-            ):
-                copy = replace(file, path=scratch.new_path())
-                all_notes += write_tidy_copy(copy.path, file, dialect, wanted)
-                copies.append((copy, dialect.headers))
-            elif footer:
-                copy = replace(file, path=shutil.copyfile(file.path, scratch.new_path()))
-                os.truncate(copy.path, footer.offset)
-                all_notes.append(f"Left out 1 row of totals in {file.name} (the last line).")
-                regular.setdefault(dialect, []).append(copy)
-            else:
-                regular.setdefault(dialect, []).append(file)
-        scans = [
-            _scan(alike, dialect, _irregular(alike, dialect, wanted)) for dialect, alike in regular.items()
-        ]
-        result = as_opened([*scans, *tidied_scans(copies)], dialects[0].headers, all_notes)
+    def opened(parts: Sequence[Part]) -> Opened:
         return replace(
-            result,
-            delimiter=dialects[0].delimiter,
-            explain=explain if scans else result.explain,
-            line_of=partial(delimited_line, list(zip(files, dialects, strict=True))),
+            open_parts(parts, notes),
+            delimiter=originals[0][1].delimiter,
+            line_of=partial(_line_of, originals),
         )
 
+    def regular(part: Part) -> Part:
+        if part.guard is None:
+            return part
+        # A failed scan stops at the first fault, so each of several files is tried alone.
+        worth_trying = len(parts) > 1 and part.file.path.stat().st_size > _SMALL_FILE
+        if worth_trying and _is_regular(connection, part):
+            return part
+        return _repaired(part.file, part.dialect, wanted, scratch)
+
     def explain(error: Exception) -> FairnessError:
-        if not isinstance(error, duckdb.InvalidInputException | duckdb.NotImplementedException):
+        if not isinstance(error, _IRREGULAR):
             return unreadable(error, files)
         try:
-            return ScanAgainError(opened(tidy_all=True))
-        except DataError as cause:
-            return cause
+            return ScanAgainError(opened([regular(part) for part in parts]))
+        except DataError as fault:
+            return fault
 
-    return opened(tidy_all=False)
-
-
-def tidied_scans(copies: Sequence[tuple[File, tuple[str, ...]]]) -> list[Scan]:
-    """Scans of the files that `write_rows` wrote, each given with its headers."""
-    by_headers: dict[tuple[str, ...], list[File]] = {}
-    for copy, headers in copies:
-        by_headers.setdefault(headers, []).append(copy)
-    return [
-        _scan(alike, Dialect(headers, len(headers), len(headers))) for headers, alike in by_headers.items()
-    ]
+    if any(part.guard for part in parts):
+        return replace(opened(parts), explain=explain)
+    return opened(parts)
 
 
-def as_opened(scans: Sequence[Scan], first_headers: Sequence[str], notes: Sequence[str]) -> Opened:
-    # The columns keep the first file's order, whichever files were tidied.
-    sql, headers = union(sorted(scans, key=lambda scan: scan.headers != first_headers))
-    cells = ", ".join(f"c{position}" for position in range(len(first_headers)))
+def open_parts(parts: Sequence[Part], earlier: Sequence[str]) -> Opened:
+    """The parts as one relation, with one call to DuckDB's reader for all that are laid out alike."""
+    notes = list(earlier)
+    alike: dict[tuple[Dialect, str | None], list[File]] = {}
+    for part in parts:
+        notes += part.notes
+        alike.setdefault((part.dialect, part.guard), []).append(part.file)
+    sql, headers = union([_scan(files, dialect, guard) for (dialect, guard), files in alike.items()])
+    cells = ", ".join(f"c{position}" for position in range(len(parts[0].dialect.headers)))
     return Opened(
         sql=sql,
         headers=headers,
-        explain=partial(unreadable, files=[file for scan in scans for file in scan.files]),
+        explain=partial(unreadable, files=[part.file for part in parts]),
         blank_row=f"trim(concat({cells}), ' ' || chr(9) || chr(160)) = ''",
         notes=notes,
     )
 
 
-def _scan(files: Sequence[File], dialect: Dialect, irregular: Sequence[str] = ()) -> Scan:
+def has_quoted_line_break(lines: bytes) -> bool:
+    r"""Whether any of these lines has an odd number of quotes.
+
+    >>> has_quoted_line_break(b'"a","b"\n'), has_quoted_line_break(b'"a\nb"\n')
+    (False, True)
+    """
+    marks = lines.translate(None, delete=_NOT_QUOTE_OR_NEWLINE)
+    return marks.count(b'"') != 2 * marks.count(b'""')
+
+
+def _prepared(file: File, dialect: Dialect, wanted: Collection[str], scratch: Scratch) -> Part:
+    """The file under its guard, or its repair if its first or last lines already call for one."""
+    if dialect.newline is None:
+        return _repaired(file, dialect, wanted, scratch)
+    last_row, ends_file = _last_row(file, dialect.delimiter)
+    label = total_label(last_row)
+    if label is None:
+        return Part(file, dialect, guard=_guard(file, dialect, wanted))
+
+    # A quote in a cell may close a value that began on an earlier line.
+    whole_row = '"' not in "".join(last_row)
+    word = TOTAL_WORD.search(last_row[label.column])
+    if not (word and whole_row and ends_file and lines_with_total(file, dialect.lines_before, most=2) == 1):
+        # Which rows are totals depends on all the rows that have such labels.
+        return _repaired(file, dialect, wanted, scratch)
+    notes = [f"Left out 1 row of totals in {file.name} (the last line)."]
+    if len(last_row) != dialect.width:
+        copy = _repaired(file, dialect, wanted, scratch, total_word=word[0])
+        return replace(copy, notes=[*copy.notes, *notes])
+    is_total = f"contains(f{label.column}, {literal(word[0])})"
+    return Part(file, dialect, notes, _guard(file, dialect, wanted, is_total))
+
+
+def _repaired(
+    file: File, dialect: Dialect, wanted: Collection[str], scratch: Scratch, total_word: str | None = None
+) -> Part:
+    copy = replace(file, path=scratch.new_path())
+    return Part.of_copy(copy, dialect.headers, repair(file, dialect, wanted, copy.path, total_word))
+
+
+def _is_regular(connection: duckdb.DuckDBPyConnection, part: Part) -> bool:
+    query = f"SELECT count(*) FROM {_scan([part.file], part.dialect, part.guard).source}"
+    try:
+        wait_for(lambda: connection.execute(query).fetchall(), connection.interrupt, lambda: None)
+    except duckdb.Error:
+        return False
+    return True
+
+
+def _scan(files: Sequence[File], dialect: Dialect, guard: str | None) -> Scan:
     columns = ", ".join(f"f{position}: 'VARCHAR'" for position in range(dialect.width))
     newline = "\\n" if dialect.newline == "\n" else "\\r\\n"
     # While empty means null, DuckDB accepts a row with too many fields if the last is empty.
@@ -126,11 +180,11 @@ def _scan(files: Sequence[File], dialect: Dialect, irregular: Sequence[str] = ()
     source = (
         f"read_csv({paths(files)}, auto_detect = false, header = false, skip = {dialect.lines_before}, "
         f"columns = {{{columns}}}, delim = {literal(dialect.delimiter)}, quote = '\"', escape = '\"', "
-        f"new_line = '{newline}', nullstr = {_NEVER}, max_line_size = {LONGEST_ROW}, "
+        f"new_line = '{newline}', nullstr = {_NEVER_WRITTEN}, max_line_size = {LONGEST_ROW}, "
         f"buffer_size = {_BUFFER}, compression = 'none', hive_partitioning = false)"
     )
-    if irregular:
-        source += f" WHERE CASE WHEN {' OR '.join(irregular)} THEN error('irregular row') ELSE true END"
+    if guard:
+        source += f" WHERE {guard}"
     values = [_field(position, dialect) for position in range(len(dialect.headers))]
     return Scan(files, dialect.headers, values, source)
 
@@ -139,43 +193,102 @@ def _field(position: int, dialect: Dialect) -> str:
     return f"ltrim(f{position}, ' ')" if dialect.spaced else f"f{position}"
 
 
-def _irregular(files: Sequence[File], dialect: Dialect, wanted: Collection[str]) -> list[str]:
-    """SQL for the rows that DuckDB would wrongly accept. In a clean file it reads no extra column."""
-    tests = [f"trim(f{position}) <> ''" for position in range(dialect.header_width, dialect.width)]
+def _guard(file: File, dialect: Dialect, wanted: Collection[str], is_total: str = "false") -> str:
+    """SQL that fails on the rows that DuckDB would wrongly accept. In a clean file it reads no extra column."""
     keys = [header_key(header) for header in dialect.headers]
     needed = sorted({keys.index(key) for key in map(header_key, wanted) if key in keys}) or [len(keys) - 1]
-    names = {
-        spelling
-        for header in dialect.headers
-        if header
-        for spelling in (header, header.lower(), header.upper(), header.title())
-    }
-    names |= {f"\ufeff{dialect.headers[0]}", f'\ufeff"{dialect.headers[0]}"'}
-    spellings = ", ".join(map(literal, sorted(names)))
-    fields = [_field(position, dialect) for position in needed[1:][-2:] or needed]
-    is_header = " AND ".join(f"{field} IN ({spellings})" for field in fields)
-    # Searching one string is far cheaper than IN, and rules out nearly every row.
-    could_be = f"contains({literal(' '.join(sorted(names)))}, {fields[-1]})"
-    tests.append(f"CASE WHEN {could_be} THEN {is_header} ELSE false END")
-    if dialect.spaced:
+    has_quotes, has_line_breaks = _check_bytes(file)
+
+    tests = [f"trim(f{position}) <> ''" for position in range(dialect.header_width, dialect.width)]
+    tests.append(_is_header(needed, dialect))
+    if has_quotes:
         # DuckDB takes a quote after two spaces for part of the value.
-        tests += [f"{_field(position, dialect)} ^@ '\"'" for position in needed]
-    if sum(map(_checked_for_line_breaks, files)):
-        tests += [may_have_swallowed_rows(f"f{position}", dialect) for position in range(dialect.width)]
-    return tests
+        tests += map(partial(_is_padded_quote, dialect=dialect), needed)
+    if has_line_breaks:
+        tests += [_may_have_swallowed_rows(position, dialect) for position in range(dialect.width)]
+    return (
+        f"CASE WHEN {is_total} THEN false WHEN {' OR '.join(tests)} THEN error('irregular row') ELSE true END"
+    )
 
 
-def _checked_for_line_breaks(file: File) -> bool:
-    """Whether a quoted value spans lines. The same pass checks the encoding: DuckDB skips unused columns."""
-    found, decoder = False, codecs.getincrementaldecoder("utf-8")()
+def _is_header(needed: Sequence[int], dialect: Dialect) -> str:
+    """SQL for a row that may be the header again, in any order."""
+    names = {f"\ufeff{dialect.headers[0]}", f'\ufeff"{dialect.headers[0]}"'}
+    for header in filter(None, dialect.headers):
+        names |= {header, header.lower(), header.upper(), header.title()}
+    spellings = ", ".join(map(literal, sorted(names)))
+    # Two fields are enough. The first is avoided, since a byte-order mark may hide its name.
+    fields = [_field(position, dialect) for position in needed[1:][-2:] or needed]
+    all_are_names = " AND ".join(f"{field} IN ({spellings})" for field in fields)
+    # Searching one string is cheaper than IN, and rules out nearly every row.
+    may_be_name = f"contains({literal(' '.join(sorted(names)))}, {fields[-1]})"
+    return f"CASE WHEN {may_be_name} THEN {all_are_names} ELSE false END"
+
+
+def _is_padded_quote(position: int, dialect: Dialect) -> str:
+    return f"CASE WHEN f{position} ^@ ' ' THEN ltrim(f{position}, ' ') ^@ '\"' ELSE false END"
+
+
+def _may_have_swallowed_rows(position: int, dialect: Dialect) -> str:
+    """SQL that is true of every cell in which the repair would find whole rows, and seldom of others."""
+
+    def occurrences(text: str) -> str:
+        return f"(len(string_split(f{position}, {literal(text)})) - 1)"
+
+    delimiters = occurrences(dialect.delimiter)
+    test = f"{delimiters} >= {dialect.width - 1}"
+    if not dialect.spaced:
+        test += f" AND {occurrences(dialect.delimiter + ' ')} * 2 < {delimiters}"
+    return f"CASE WHEN contains(f{position}, chr(10)) THEN {test} ELSE false END"
+
+
+def _check_bytes(file: File) -> tuple[bool, bool]:
+    """Whether a file has quotes, and line breaks in them. Refuses bad UTF-8: DuckDB skips unused columns."""
+    has_quotes = has_line_breaks = False
+    decoder = codecs.getincrementaldecoder("utf-8")()
     try:
         with file.path.open("rb") as stream:
             while block := stream.read(_BLOCK):
-                rest = stream.readline(_BLOCK)
-                found = found or has_quoted_line_break(block, rest)
-                if not (block.isascii() and rest.isascii()):
-                    decoder.decode(block + rest)
+                block += stream.readline(LONGEST_ROW)
+                if not block.isascii():
+                    decoder.decode(block)
+                if b'"' in block:
+                    has_quotes = True
+                    has_line_breaks = has_line_breaks or has_quoted_line_break(block)
         decoder.decode(b"", final=True)
     except UnicodeError:
         raise wrong_encoding(file.name) from None
-    return found
+    return has_quotes, has_line_breaks
+
+
+def _last_row(file: File, delimiter: str) -> tuple[list[str], bool]:
+    """The cells of the last line that is not blank, and whether only empty lines follow it."""
+    blank = f'{delimiter}" \t\r\n\x1a\u00a0'.encode()
+    size = file.path.stat().st_size
+    # Sheets are saved with any number of blank rows after the last, so the tail grows until it has a line.
+    length, start = 0, 0
+    tail = b""
+    with file.path.open("rb") as stream:
+        while not start and length < size:
+            length = min(4 * length + io.DEFAULT_BUFFER_SIZE, size)
+            stream.seek(size - length)
+            tail = stream.read()
+            content = tail.rstrip(blank)
+            start = max(content.rfind(b"\n"), content.rfind(b"\r")) + 1
+    line, *later = tail[start:].rstrip(b"\r\n").splitlines() or [b""]
+    try:
+        return next(parse([line.decode(errors="replace")], delimiter)), start > 0 and not later
+    except ParseError:
+        return [], False
+
+
+def _line_of(files: Iterable[tuple[File, Dialect]], text: str) -> str | None:
+    """Where a cell first holds a text, so that an error can point to a value without showing it."""
+    spellings = {text, text.replace('"', '""')}
+    for file, dialect in files:
+        for number, lines in file.lines_with(spellings, dialect.lines_before):
+            with suppress(ParseError):
+                cells = next(parse(io.StringIO(lines), dialect.delimiter))
+                if text.replace("\r\n", "\n") in map(str.strip, cells):
+                    return f"line {number:,} of {file.name}"
+    return None

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import chain
 
 import duckdb
 
 from fairness_checks.engines.opened import Opened
 from fairness_checks.errors import DataError
 from fairness_checks.reading.columns import header_key
-from fairness_checks.sources.files.lines import json_line
 from fairness_checks.sources.files.staging import File, empty_file, wrong_encoding
 from fairness_checks.sources.files.union import (
     Scan,
@@ -23,34 +24,43 @@ from fairness_checks.sources.files.union import (
     unreadable,
 )
 
-MOST_KEYS = 10_000
+_MOST_KEYS = 10_000
 _EXPECTED = "Write one object to a line, or one array of objects."
 
 
 def open_json(
     connection: duckdb.DuckDBPyConnection, files: Sequence[File], wanted: Collection[str]
 ) -> Opened:
+    """JSON files as one relation, with a column for every key that any record has."""
     layouts: dict[str, list[File]] = {}
     for file in files:
         layout = "array" if _is_array(file) else "newline_delimited"
         layouts.setdefault(layout, []).append(file)
-    sources = {
-        f"read_json_objects({paths(alike)}, format = '{layout}', compression = 'uncompressed', "
-        "hive_partitioning = false)": alike
-        for layout, alike in layouts.items()
-    }
-    keys = [pair for source, alike in sources.items() for pair in _keys(connection, source, alike)]
-    spellings: dict[str, list[str]] = {}
-    for key in dict.fromkeys(key for _, in_file in keys for key in in_file):
-        spellings.setdefault(header_key(key), []).append(key)
+    sources = {_source(alike, layout): alike for layout, alike in layouts.items()}
+    keys: list[tuple[File, list[str]]] = []
+    for source, alike in sources.items():
+        keys += _keys(connection, source, alike)
     _require_in_every_file(wanted, keys)
 
-    needed = [key for name in dict.fromkeys(map(header_key, wanted)) for key in spellings.get(name, ())]
+    # Keys that differ only in case or spacing are one column.
+    spellings: dict[str, list[str]] = {}
+    for key in dict.fromkeys(chain.from_iterable(in_file for _, in_file in keys)):
+        spellings.setdefault(header_key(key), []).append(key)
+    needed = []
+    for name in dict.fromkeys(map(header_key, wanted)):
+        needed += spellings.get(name, [])
     values = [_value(column, needed, wanted) for column in spellings.values()]
     names = [column[0] for column in spellings.values()]
     sql, headers = union([Scan(alike, names, values, source) for source, alike in sources.items()])
-    line_of = partial(json_line, layouts.get("newline_delimited", []))
+    line_of = partial(_line_of, layouts.get("newline_delimited", []))
     return Opened(sql=sql, headers=headers, explain=partial(_explain, files=files), line_of=line_of)
+
+
+def _source(files: Sequence[File], layout: str) -> str:
+    return (
+        f"read_json_objects({paths(files)}, format = '{layout}', compression = 'uncompressed', "
+        "hive_partitioning = false)"
+    )
 
 
 def _keys(
@@ -69,7 +79,7 @@ def _keys(
                 SELECT file, bool_or(keys IS NULL) AS stray, bool_or(list_unique(keys) < len(keys)) AS repeats
                 FROM shapes GROUP BY file
             ) LEFT JOIN (
-                SELECT file, min_by(key, (place, key), {MOST_KEYS + 1}) AS keys FROM firsts GROUP BY file
+                SELECT file, min_by(key, (place, key), {_MOST_KEYS + 1}) AS keys FROM firsts GROUP BY file
             ) USING (file)
         """).fetchall()
     except duckdb.InterruptException:
@@ -83,8 +93,8 @@ def _keys(
             raise _invalid(files[index])
         if repeats:
             raise DataError(f"{name} has a record that gives one key twice. Keep one of the values.")
-        if len(in_file or ()) > MOST_KEYS:
-            raise DataError(f"{name} has more than {MOST_KEYS:,} different keys. {_EXPECTED}")
+        if len(in_file or ()) > _MOST_KEYS:
+            raise DataError(f"{name} has more than {_MOST_KEYS:,} different keys. {_EXPECTED}")
         keys[index] = in_file
     for index, file in enumerate(files):
         if not keys.get(index):
@@ -109,6 +119,23 @@ def _value(spellings: Sequence[str], needed: Sequence[str], wanted: Collection[s
     exact_first = sorted(spellings, key=lambda key: key not in wanted)
     texts = [f"json_extract_string(json, {pointers})[{together.index(key) + 1}]" for key in exact_first]
     return f"coalesce({', '.join(texts)})" if len(texts) > 1 else texts[0]
+
+
+def _line_of(files: Sequence[File], text: str) -> str | None:
+    """Where a value is first this text, so that an error can point to it without showing it."""
+    spellings = {json.dumps(text, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
+    spellings |= {spelling.replace("/", r"\/") for spelling in spellings}
+    for file in files:
+        for number, line in file.lines_with(spellings):
+            with suppress(ValueError, AttributeError, RecursionError):
+                record = json.loads(line, parse_int=str, parse_float=str, parse_constant=str)
+                if text in map(_as_text, record.values()):
+                    return f"line {number:,} of {file.name}"
+    return None
+
+
+def _as_text(value: object) -> str:
+    return value.strip() if isinstance(value, str) else json.dumps(value)
 
 
 def _explain(error: Exception, files: Sequence[File]) -> DataError:

@@ -3,46 +3,52 @@
 from __future__ import annotations
 
 import glob
+import heapq
 import os
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from fnmatch import fnmatch
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from fairness_checks.errors import DataError, did_you_mean
 from fairness_checks.privacy import may_be_personal, shape
 from fairness_checks.secrets import redact
-from fairness_checks.sources.files.lake_tables import refuse_local_tables
 from fairness_checks.sources.files.remote import Store
 from fairness_checks.sources.files.staging import File, Scratch, named_format
-from fairness_checks.sources.files.walking import Entry, walk
 from fairness_checks.wording import counted, listed
 
+_URL = re.compile(r"[A-Za-z][\w+.-]+(::[\w+.-]+)*://")
 _MARKER = re.compile(
     r"_SUCCESS|_(common_)?metadata|_(started|committed)_\w+|.*\.crc|\._.*|~\$.*|.*_\$folder\$"
 )
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _FOLDER_VALUE = re.compile(r"(?<==)[^/=]+(?=/)")
 _TIME = re.compile(r"(19|20)[0-9]{2}-?(0[1-9]|1[0-2])(-?[0-3][0-9]([0-2][0-9]|[T _-][0-9:.+Z-]+)?)?")
+_TABLE_LOGS = {"_delta_log": "a Delta Lake", ".hoodie": "a Hudi"}
+_ICEBERG_METADATA = re.compile(r"\.metadata\.json(\.gz)?$")
 
 # The data files by name, each with the values of its key=value folders.
 Chosen = dict[str, dict[str, str]]
 
 
+class Entry(NamedTuple):
+    """A name, and where it really leads. Of two names for one thing, the lesser is the one to read it by."""
+
+    hidden: bool
+    links: int
+    path: Path
+    real: Path
+
+
 def find_files(path: str, scratch: Scratch) -> tuple[list[File], list[str]]:
     """The data files in order of name, on this machine, and notes on any that were passed over."""
     path = path.removeprefix("file://")
-    if re.match(r"[A-Za-z][\w+.-]+(::[\w+.-]+)*://", path):
-        store = Store(path)
-        root, names = store.find()
-        store.refuse_tables(root, names)
-        chosen, notes = _choose(store.shown, root, names)
-        copies = store.download(list(chosen), scratch)
-        files = [
-            File(shown_path(store.name(name)), copy, keys)
-            for (name, keys), copy in zip(chosen.items(), copies, strict=True)
-        ]
+    if _URL.match(path):
+        files, notes = _find_remote(Store(path), scratch)
     elif Path(path).is_fifo():
         with Path(path).open("rb") as pipe:
             return [File(path, scratch.copy(pipe))], []
@@ -53,7 +59,11 @@ def find_files(path: str, scratch: Scratch) -> tuple[list[File], list[str]]:
 
 
 def shown_path(path: str) -> str:
-    """A path for a message. It may be a mistyped URL, and a key=value folder may be named after a person."""
+    """A path for a message. It may be a mistyped URL, and a key=value folder may be named after a person.
+
+    >>> shown_path("scores/date=2025-03-01/who=Ada Lovelace/a.csv")
+    'scores/date=2025-03-01/who=Aaa Aaaaaaaa/a.csv'
+    """
 
     def shown(found: re.Match[str]) -> str:
         value = unquote(found[0])
@@ -63,37 +73,117 @@ def shown_path(path: str) -> str:
     return _FOLDER_VALUE.sub(shown, redact(path))
 
 
+def _find_remote(store: Store, scratch: Scratch) -> tuple[list[File], list[str]]:
+    root, names = store.find()
+    kind = store.search_folders(root, names, _table_at)
+    if kind:
+        raise _in_a_table(store.shown, kind)
+    chosen, notes = _choose(store.shown, root, names)
+    copies = store.download(list(chosen), scratch)
+    files = [
+        File(shown_path(store.name(name)), copy, keys)
+        for (name, keys), copy in zip(chosen.items(), copies, strict=True)
+    ]
+    return files, notes
+
+
 def _find_local(path: Path) -> tuple[Chosen, list[str]]:
     given = shown_path(str(path))
     if path.is_file():
-        refuse_local_tables(given, _folders_of(path, path.resolve()))
+        _refuse_local_tables(given, _folders_of(path, path.resolve()))
         return {path.as_posix(): {}}, []
+
     # Brackets in the name of a folder that exists are not a pattern.
     root = next(folder for folder in (path, *path.parents) if folder.is_dir())
     pattern = path.relative_to(root).parts
-    if pattern and all(glob.escape(part) == part for part in pattern):
-        beside = (entry.name for entry in root.iterdir() if root == path.parent)
-        nearest = did_you_mean(path.name, (name for name in beside if shown_path(f"{name}/") == f"{name}/"))
-        raise DataError(f"{given} does not exist.{nearest} Correct the path.")
-    refuse_local_tables(given, [Path(os.path.normpath(root.absolute())), root.resolve()])
-    found, passed_over = walk(root, pattern)
-    entries = {entry.path.as_posix(): entry for entry in found}
+    if pattern and not any(map(_is_pattern, pattern)):
+        beside = [entry.name for entry in root.iterdir() if root == path.parent]
+        impersonal = [name for name in beside if _shown_folder(name) == name]
+        raise DataError(f"{given} does not exist.{did_you_mean(path.name, impersonal)} Correct the path.")
+
+    _refuse_local_tables(given, [Path(os.path.normpath(root.absolute())), root.resolve()])
+    found, passed_over = _walk(root, pattern)
     # One file stands for its folder, unless it is a link to somewhere else.
-    samples = {(entry.path.parent, entry.real.parent): entry for entry in found}.values()
-    refuse_local_tables(given, (folder for each in samples for folder in _folders_of(each.path, each.real)))
+    samples = {(entry.path.parent, entry.real.parent): entry for entry in found}
+    folders = []
+    for entry in samples.values():
+        folders += _folders_of(entry.path, entry.real)
+    _refuse_local_tables(given, folders)
+
+    entries = {entry.path.as_posix(): entry for entry in found}
     chosen, notes = _choose(given, root.as_posix(), entries)
     once = _each_once(chosen, entries)
-    if again := sorted({*map(Path.as_posix, passed_over), *chosen.keys() - once.keys()}):
-        names = listed((shown_path(os.path.relpath(name, root) + "/")[:-1] for name in again), 3)
+    links = {link.as_posix() for link in passed_over} | (chosen.keys() - once.keys())
+    if links:
+        names = listed((_shown_folder(os.path.relpath(link, root)) for link in sorted(links)), 3)
         notes.append(
-            f"Did not follow {counted(len(again), 'link')} in {given}, to read each file once: {names}."
+            f"Did not follow {counted(len(links), 'link')} in {given}, to read each file once: {names}."
         )
     return once, notes
 
 
-def _folders_of(path: Path, real: Path) -> list[Path]:
-    """The folder that a file is in: as written, behind any links to folders, and behind its own link."""
-    return [Path(os.path.normpath(path.parent.absolute())), path.parent.resolve(), real.parent]
+def _shown_folder(name: str) -> str:
+    """As `shown_path`, where the last part may be a key=value folder too."""
+    return shown_path(f"{name}/").removesuffix("/")
+
+
+def _walk(root: Path, pattern: Sequence[str]) -> tuple[list[Entry], list[Path]]:
+    """The files, and the links to folders that were not followed. A folder that matches is taken whole.
+
+    Links are followed, but never in circles. Unlike `glob` and `os.walk`, this fails on a folder that
+    it may not read.
+    """
+    files, passed_over = [], []
+    entered: dict[tuple[Path, tuple[str, ...]], Path] = {}
+    waiting = [(Entry(hidden=False, links=0, path=root, real=root.resolve()), tuple(pattern))]
+    while waiting:
+        entry, parts = heapq.heappop(waiting)
+        if not entry.path.is_dir():
+            if parts in ((), ("**",)):
+                files.append(entry)
+        elif (entry.real, parts) not in entered:
+            entered[entry.real, parts] = entry.path
+            for child, rest in _steps(entry, parts):
+                # A link to a folder above it would bring in that folder's other files.
+                leads_up = child.links > entry.links and entry.real.is_relative_to(child.real)
+                if leads_up and _is_open(parts):
+                    passed_over.append(child.path)
+                else:
+                    heapq.heappush(waiting, (child, rest))
+        elif entered[entry.real, parts] != entry.path:
+            passed_over.append(entry.path)
+    return files, passed_over
+
+
+def _steps(folder: Entry, parts: tuple[str, ...]) -> Iterator[tuple[Entry, tuple[str, ...]]]:
+    """What in the folder matches the pattern's first part, each with the rest of the pattern."""
+    part, rest = (parts[0], parts[1:]) if parts else ("*", ())
+    if part == "**":
+        yield folder, rest
+        rest = parts
+    if _is_open(parts):
+        names = [child.name for child in folder.path.iterdir() if fnmatch(child.name, part)]
+    else:
+        names = [part] if os.path.lexists(folder.path / part) else []
+    for name in names:
+        path = folder.path / name
+        hidden = folder.hidden or _is_hidden(name)
+        link = path.is_symlink()
+        real = Path(os.path.realpath(path)) if link or name == ".." else folder.real / name
+        yield Entry(hidden, folder.links + link, path, real), rest
+
+
+def _is_open(parts: Sequence[str]) -> bool:
+    """Whether the next step takes whatever is there, and not one name that the user wrote."""
+    return not parts or _is_pattern(parts[0])
+
+
+def _is_pattern(part: str) -> bool:
+    return glob.escape(part) != part
+
+
+def _is_hidden(part: str) -> bool:
+    return part.startswith(".") and part != ".."
 
 
 def _each_once(chosen: Chosen, entries: Mapping[str, Entry]) -> Chosen:
@@ -107,7 +197,8 @@ def _each_once(chosen: Chosen, entries: Mapping[str, Entry]) -> Chosen:
         status = entries[name].path.stat()
         # Some network disks number no files, so the number is trusted only where there are hard links.
         hard_linked = status.st_nlink > 1 and status.st_ino
-        first = kept.setdefault((status.st_dev, status.st_ino) if hard_linked else entries[name].real, name)
+        identity = (status.st_dev, status.st_ino) if hard_linked else entries[name].real
+        first = kept.setdefault(identity, name)
         if rank(first) == rank(name) and chosen[first] != chosen[name]:
             raise DataError(
                 f"{shown_path(first)} and {shown_path(name)} are one file, in different key=value folders. "
@@ -122,12 +213,13 @@ def _choose(given: str, root: str | None, names: Iterable[str]) -> tuple[Chosen,
         return {name: {} for name in names}, []
     chosen, hidden = {}, []
     for name in sorted(set(names)):
-        *folders, base = parts = os.path.relpath(name, root).split(os.sep)  # noqa: PTH206
+        parts = os.path.relpath(name, root).split(os.sep)  # noqa: PTH206
+        *folders, base = parts
         if _MARKER.fullmatch(base):
             continue
         if "_temporary" in folders:
             raise DataError(f"{given} has a _temporary folder, so it is not fully written. Finish that job.")
-        if not any(part.startswith(".") and part != ".." for part in parts):
+        if not any(map(_is_hidden, parts)):
             chosen[name] = dict(_partition(folder) for folder in folders if "=" in folder[1:])
         elif named_format(base):
             hidden.append(shown_path("/".join(parts)))
@@ -151,3 +243,41 @@ def _same_partition_keys(file: File, first: File) -> File:
             "Choose the files of one table with a glob."
         )
     return replace(file, partition={key: file.partition[key] for key in first.partition})
+
+
+def _table_at(
+    folder: str, exists: Callable[[str], bool], names_in: Callable[[str], Iterable[str]]
+) -> str | None:
+    """The kind of lake table whose root this is. A folder that may not be looked into is taken to be none."""
+    for log, kind in _TABLE_LOGS.items():
+        with suppress(PermissionError):
+            if exists(f"{folder}/{log}"):
+                return kind
+    metadata = f"{folder}/metadata"
+    with suppress(PermissionError, NotADirectoryError):
+        if exists(metadata) and any(map(_ICEBERG_METADATA.search, names_in(metadata))):
+            return "an Iceberg"
+    return None
+
+
+def _refuse_local_tables(given: str, folders: Iterable[Path]) -> None:
+    """Look in these folders, and in all those above them."""
+    with_parents: set[Path] = set()
+    for folder in set(folders):
+        with_parents.update([folder, *folder.parents])
+    for folder in sorted(with_parents):
+        kind = _table_at(str(folder), lambda name: Path(name).exists(), os.listdir)
+        if kind:
+            raise _in_a_table(given, kind)
+
+
+def _folders_of(path: Path, real: Path) -> list[Path]:
+    """The folder that a file is in: as written, behind any links to folders, and behind its own link."""
+    return [Path(os.path.normpath(path.parent.absolute())), path.parent.resolve(), real.parent]
+
+
+def _in_a_table(given: str, kind: str) -> DataError:
+    return DataError(
+        f"{given} reads the files of {kind} table, which include deleted rows. Export the table to Parquet "
+        "outside its own folder, or pass it to `validate` as a frame."
+    )

@@ -14,6 +14,7 @@ from fairness_checks.sources.files.union import Scan, paths, positions, union, u
 
 
 def open_parquet(connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> Opened:
+    """Parquet files as one relation."""
     try:
         scans = list(_scans(connection, files))
         if len(scans) > 1:
@@ -36,13 +37,7 @@ def _scans(connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> Iter
         ) GROUP BY fields ORDER BY names[1]
     """).fetchall()
     for names, fields in schemas:
-        headers, nested = [], 0
-        for _, name, children, _ in fields:
-            if nested:
-                nested -= 1
-            else:
-                headers.append(name)
-            nested += children or 0
+        headers = _top_level(fields)
         alike = [by_path[name] for name in names]
         values = [f"f{position}" for position in range(len(headers))]
         # Parquet's statistics leave NaN out, so DuckDB must not take a column's range from them.
@@ -51,15 +46,31 @@ def _scans(connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> Iter
         yield Scan(alike, headers, values, source)
 
 
+def _top_level(fields: Sequence[tuple[int, str, int | None, str]]) -> list[str]:
+    """The columns' names. A schema lists each nested field after its parent, which says how many it has."""
+    names = []
+    nested = 0
+    for _, name, children, _ in fields:
+        if nested:
+            nested -= 1
+        else:
+            names.append(name)
+        nested += children or 0
+    return names
+
+
 def _mixed_types_as_text(connection: duckdb.DuckDBPyConnection, scans: Sequence[Scan]) -> list[Scan]:
     """Where files give one column different types, text is the type that keeps every value as written."""
-    ordered = [
-        replace(scan, headers=scans[0].headers, values=[scan.values[at] for at in positions(scan, scans[0])])
-        for scan in scans
-    ]
-    types = [connection.sql(f"SELECT {', '.join(scan.values)} FROM {scan.source}").types for scan in ordered]
+    first = scans[0]
+    columns = []
+    types = []
+    for scan in scans:
+        values = [scan.values[position] for position in positions(scan, first)]
+        columns.append(values)
+        types.append(connection.sql(f"SELECT {', '.join(values)} FROM {scan.source}").types)
     casts = ["::VARCHAR" if len(set(map(str, column))) > 1 else "" for column in zip(*types, strict=True)]
-    return [
-        replace(scan, values=[value + cast for value, cast in zip(scan.values, casts, strict=True)])
-        for scan in ordered
-    ]
+    alike = []
+    for scan, values in zip(scans, columns, strict=True):
+        cast_values = [value + cast for value, cast in zip(values, casts, strict=True)]
+        alike.append(replace(scan, headers=first.headers, values=cast_values))
+    return alike

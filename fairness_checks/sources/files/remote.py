@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -12,13 +12,17 @@ from pathlib import Path
 
 from fairness_checks.errors import DataError, SourceUnavailableError
 from fairness_checks.secrets import redact
-from fairness_checks.sources.files.lake_tables import in_a_table, table_at
 from fairness_checks.sources.files.staging import Scratch
 
 _REQUESTS_AT_ONCE = 16
 
+# Is given a folder, a test that a path exists and a way to list a folder. Returns what it finds there.
+Look = Callable[[str, Callable[[str], bool], Callable[[str], Iterable[str]]], str | None]
+
 
 class Store:
+    """The objects at one URL. `shown` is that URL without its secrets."""
+
     def __init__(self, url: str) -> None:
         self.shown = redact(url)
         self._scheme = url.partition("://")[0]
@@ -47,17 +51,21 @@ class Store:
                     names += [match] if entry["type"] == "file" else self._system.find(match)
         return root, [name for name in names if not name.endswith("/")]
 
-    def refuse_tables(self, root: str | None, names: Sequence[str]) -> None:
-        """Look in every folder that holds one of these objects, up to the bucket."""
+    def search_folders(self, root: str | None, names: Sequence[str], look: Look) -> str | None:
+        """The first thing that `look` finds in a folder above one of these objects, up to the bucket."""
         if self._scheme.endswith(("http", "https")):
-            return
+            return None
         starts = {name.rpartition("/")[0] for name in names} | {root or ""}
-        folders = {start[: end.start()] for start in starts for end in re.finditer("/|$", start)} - {""}
-        look = partial(table_at, exists=self._exists, names_in=partial(self._system.ls, detail=False))
+        folders: set[str] = set()
+        for start in starts:
+            folders.update(start[: end.start()] for end in re.finditer("/|$", start))
+        folders.discard("")
+
+        def look_in(folder: str) -> str | None:
+            return look(folder, self._exists, partial(self._system.ls, detail=False))
+
         with self._explained(), ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-            kind = next(filter(None, pool.map(look, sorted(folders))), None)
-        if kind:
-            raise in_a_table(self.shown, kind)
+            return next(filter(None, pool.map(look_in, sorted(folders))), None)
 
     def _exists(self, path: str) -> bool:
         """Below a folder that was just listed, `info` answers without a request."""
@@ -73,9 +81,11 @@ class Store:
         return False
 
     def name(self, path: str) -> str:
+        """An object's URL, for a message."""
         return self.shown if path == self._path else redact(f"{self._scheme}://{path}")
 
     def download(self, paths: Sequence[str], scratch: Scratch) -> list[Path]:
+        """Temporary copies of the objects, in the same order."""
         copies = [scratch.new_path() for _ in paths]
         with self._explained():
             # Given two lists, fsspec fetches concurrently and takes the names literally.

@@ -1,10 +1,11 @@
-"""Tell a file's format, and copy it where it must first be unpacked or turned into UTF-8."""
+"""A file on this machine: tell its format, and copy it where it must first be unpacked or turned into UTF-8."""
 
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import islice
@@ -20,23 +21,61 @@ if TYPE_CHECKING:
     from fairness_checks.policy.source import Location
 
 Content = TypeVar("Content", str, bytes)
-BLOCK = 1 << 20
+_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
 class File:
-    """`name` is what messages call it. `path` is on this machine, and may be a temporary copy."""
+    """One data file.
+
+    `name` is what messages call it. `path` is on this machine, and may be a temporary copy. `partition` holds
+    the values of the key=value folders that it is in.
+    """
 
     name: str
     path: Path
     partition: Mapping[str, str] = field(default_factory=dict)
 
     def start(self, size: int = 1024) -> bytes:
+        """The first bytes."""
         with self.path.open("rb") as stream:
             return stream.read(size)
 
+    def text_blocks(self, skip: int) -> Iterator[str]:
+        """The text after the first `skip` lines, in blocks of whole lines. Every line end becomes LF."""
+        with self.path.open(encoding="utf-8-sig", errors="replace") as stream:
+            for _ in islice(stream, skip):
+                pass
+            while block := stream.read(_BLOCK):
+                yield block + stream.readline()
+
+    def lines_with(self, texts: Collection[str], skip: int = 0) -> Iterator[tuple[int, str]]:
+        """The lines that have any of these texts, not as part of a longer word, each after its number.
+
+        Parsing only these is far quicker than parsing every line.
+        """
+        escaped = [re.escape(text.replace("\r\n", "\n")) for text in texts if text]
+        # A pattern that starts with plain text is searched for as quickly as the text itself.
+        patterns = [re.compile(rf"{text}(?<![\w.]{text})(?![\w.])") for text in escaped]
+        number = skip + 1
+        with suppress(OSError):
+            for block in self.text_blocks(skip):
+                spans: list[tuple[int, int]] = []
+                for pattern in patterns:
+                    spans += (found.span() for found in pattern.finditer(block))
+                counted_to = 0
+                for first, last in sorted(spans):
+                    start = block.rfind("\n", 0, first) + 1
+                    end = block.find("\n", last) + 1 or len(block)
+                    number += block.count("\n", counted_to, start)
+                    counted_to = start
+                    yield number, block[start:end]
+                number += block.count("\n", counted_to)
+
 
 class Format(StrEnum):
+    """A kind of file, as messages name it."""
+
     DELIMITED = "delimited text"
     JSON = "JSON"
     PARQUET = "Parquet"
@@ -68,6 +107,7 @@ class Scratch:
         self._used = 0
 
     def new_path(self) -> Path:
+        """A name that no file has yet."""
         if self._folder is None:
             self._folder = private_folder(self._cleanup)
         self._used += 1
@@ -77,7 +117,7 @@ class Scratch:
         """The stream's bytes, or its text as UTF-8, in a new file."""
         path = self.new_path()
         with path.open("wb") as target:
-            while block := stream.read(BLOCK):
+            while block := stream.read(_BLOCK):
                 target.write(block.encode() if isinstance(block, str) else block)
         return path
 
@@ -87,7 +127,8 @@ def stage(files: Sequence[File], options: Location, scratch: Scratch) -> tuple[F
     files = [_unpacked(file, scratch) for file in files]
     form = _format(files[0])
     for file in files[1:]:
-        if (other := _format(file)) != form:
+        other = _format(file)
+        if other != form:
             raise DataError(
                 f"{files[0].name} is {form}, but {file.name} is {other}. "
                 "Choose files of one format with a glob, such as *.csv."
@@ -98,20 +139,17 @@ def stage(files: Sequence[File], options: Location, scratch: Scratch) -> tuple[F
     return form, [_as_utf8(file, form, options.encoding, scratch) for file in files]
 
 
-def text_blocks(path: Path, skip: int) -> Iterator[str]:
-    """The text after the first `skip` lines, in blocks of whole lines. Every line end becomes LF."""
-    with path.open(encoding="utf-8-sig", errors="replace") as stream:
-        for _ in islice(stream, skip):
-            pass
-        while block := stream.read(BLOCK):
-            yield block + stream.readline()
-
-
 def named_format(name: str) -> Format | None:
+    """The format that a file's name claims.
+
+    >>> named_format("Day1.JSONL.gz"), named_format("notes.txt")
+    (<Format.JSON: 'JSON'>, None)
+    """
     return _SUFFIXES.get(_suffix(name))
 
 
 def wrong_encoding(name: str, encoding: str = "UTF-8") -> DataError:
+    """The error for a byte that is not in the encoding."""
     return DataError(
         f"{name} is not {encoding} text. Set `encoding` to the one it was saved in, "
         "such as windows-1252 or utf-16."
@@ -119,6 +157,7 @@ def wrong_encoding(name: str, encoding: str = "UTF-8") -> DataError:
 
 
 def empty_file(name: str) -> DataError:
+    """The error for a file or sheet with nothing in it."""
     return DataError(f"{name} is empty. Check the job that wrote it.")
 
 

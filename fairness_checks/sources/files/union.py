@@ -25,6 +25,7 @@ class Scan:
 
 
 def text_list(texts: Iterable[str]) -> str:
+    """A SQL list of texts."""
     return f"[{', '.join(map(literal, texts))}]"
 
 
@@ -61,6 +62,7 @@ def positions(scan: Scan, first: Scan) -> list[int]:
 
 
 def columns_differ(file: File, other: File, lacks: Sequence[str], adds: Sequence[str] = ()) -> DataError:
+    """The error for a file that lacks or adds columns, compared with another."""
     changes = [f"{verb} {listed(names)}" for verb, names in (("lacks", lacks), ("adds", adds)) if names]
     return DataError(
         f"The columns of {file.name} differ from those of {other.name}: it {' and '.join(changes)}. "
@@ -69,12 +71,13 @@ def columns_differ(file: File, other: File, lacks: Sequence[str], adds: Sequence
 
 
 def named_in(error: Exception, files: Sequence[File]) -> File | None:
+    """The file that one of DuckDB's errors is about, if that can be told."""
     named = [file for file in files if str(file.path) in str(error) or len(files) == 1]
     return max(named, key=lambda file: len(str(file.path)), default=None)
 
 
 def unreadable(error: Exception, files: Sequence[File]) -> DataError:
-    """DuckDB's own text is never shown: it can quote a person's row."""
+    """The error for a failed read. DuckDB's own text is never shown: it can quote a person's row."""
     file = named_in(error, files)
     name = file.name if file else f"{files[0].name} or a file read with it"
     return DataError(
@@ -84,6 +87,7 @@ def unreadable(error: Exception, files: Sequence[File]) -> DataError:
 
 
 def _identities(headers: Sequence[str]) -> dict[tuple[str, int], int]:
+    """Each column's position, by its name and how many before it have that name."""
     seen: Counter[str] = Counter()
     identities = {}
     for position, key in enumerate(map(header_key, headers)):

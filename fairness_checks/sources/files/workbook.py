@@ -12,17 +12,18 @@ from typing import TYPE_CHECKING
 from fairness_checks.engines.opened import Opened
 from fairness_checks.errors import DataError, did_you_mean
 from fairness_checks.reading.columns import find_column
-from fairness_checks.sources.files.csv_scan import as_opened, tidied_scans
-from fairness_checks.sources.files.layout import (
+from fairness_checks.sources.files.csv_header import (
     SAMPLE_ROWS,
     Header,
     Row,
     find_header,
     fitting_row,
+    is_blank,
     most_named,
 )
+from fairness_checks.sources.files.csv_repair import Table, write_csv
+from fairness_checks.sources.files.csv_scan import Part, open_parts
 from fairness_checks.sources.files.staging import File, Scratch, empty_file
-from fairness_checks.sources.files.tidy import write_rows
 from fairness_checks.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -38,10 +39,12 @@ def open_workbooks(
     scratch: Scratch,
     earlier: Sequence[str],
 ) -> Opened:
+    """One sheet of each workbook, as one relation. `earlier` are notes to report before its own."""
     from python_calamine import CalamineError, CalamineWorkbook
 
-    notes, copies, places = list(earlier), [], []
+    parts, places = [], []
     for file in files:
+        notes = []
         # Calamine does not report the merged cells of OpenDocument files.
         merges = b"opendocument" not in file.start()
         try:
@@ -55,22 +58,27 @@ def open_workbooks(
                 "Save it again as .xlsx or CSV."
             ) from None
         name = f"{file.name} (sheet {sheet.name!r})"
-        if not options.columns:
-            header = find_header(name, sample, wanted, "row")
-        elif len(options.columns) == sheet.width:
-            header = Header(tuple(options.columns), options.skip or 0)
-        else:
-            raise DataError(
-                f"{name} has {counted(sheet.width, 'column')}, but `columns` names {len(options.columns):,}. "
-                "Name each one, in order."
-            )
+        header = _header(name, sheet, sample, options, wanted)
+        table = Table(name, "row", header.names, wanted)
+        rows = table.data(partial(_unmerged, sheet, header.lines, merges=merges))
         copy = replace(file, path=scratch.new_path())
-        rows = partial(_unmerged, sheet, header.lines, merges=merges)
-        notes += header.notes
-        notes += write_rows(copy.path, rows, name=name, unit="row", headers=header.names, wanted=wanted)
-        copies.append((copy, header.names))
+        write_csv(copy.path, (cells for _, cells in rows))
+        parts.append(Part.of_copy(copy, header.names, [*notes, *header.notes, *table.notes()]))
         places.append((replace(file, name=name), sheet.name, header.lines))
-    return replace(as_opened(tidied_scans(copies), copies[0][1], notes), line_of=partial(_row_of, places))
+    return replace(open_parts(parts, earlier), line_of=partial(_row_of, places))
+
+
+def _header(
+    name: str, sheet: CalamineSheet, sample: Sequence[Row], options: Location, wanted: Collection[str]
+) -> Header:
+    if not options.columns:
+        return find_header(name, sample, wanted, "row")
+    if len(options.columns) != sheet.width:
+        raise DataError(
+            f"{name} has {counted(sheet.width, 'column')}, but `columns` names {len(options.columns):,}. "
+            "Name each one, in order."
+        )
+    return Header(tuple(options.columns), options.skip or 0)
 
 
 def _row_of(places: Sequence[tuple[File, str, int]], text: str) -> str | None:
@@ -104,15 +112,17 @@ def _choose_sheet(
     sheets = []
     for title in titles:
         sheet = book.get_sheet_by_name(title, load_merged_cells=merges)
-        rows = (row for row in _rows(sheet, options.skip or 0) if "".join(row.cells).strip())
-        if sample := list(islice(rows, SAMPLE_ROWS)):
+        rows = (row for row in _rows(sheet, options.skip or 0) if not is_blank(row.cells))
+        sample = list(islice(rows, SAMPLE_ROWS))
+        if sample:
             sheets.append((sheet, sample))
     if not sheets:
         raise empty_file(f"The sheet {titles[0]!r} of {name}" if options.sheet else name)
     fitting = [(sheet, sample) for sheet, sample in sheets if fitting_row(sample, wanted)]
     if not fitting and any(most_named(sample, wanted) for _, sample in sheets):
         return max(sheets, key=lambda pair: most_named(pair[1], wanted))
-    if len(candidates := fitting or sheets) > 1:
+    candidates = fitting or sheets
+    if len(candidates) > 1:
         raise DataError(
             f"{name} has {len(candidates)} sheets that could hold the data: "
             f"{listed((sheet.name for sheet, _ in candidates), 30)}. Choose one with `sheet`."

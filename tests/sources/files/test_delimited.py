@@ -3,11 +3,13 @@ import gzip
 import io
 import random
 import tempfile
+from functools import partial
 
 import pytest
 
 from fairness_checks.errors import PolicyError
-from fairness_checks.sources.files.quotes import has_quoted_line_break
+from fairness_checks.sources.files import csv_repair, csv_scan
+from fairness_checks.sources.files.csv_scan import has_quoted_line_break
 
 HEADER = "name,sex,hired,note\n"
 BODY = "Zelda,F,1,a\nBo,M,0,\nCy,,1,c\n"
@@ -23,6 +25,7 @@ FORMS = {
     "comma and space": CLEAN.replace(",", ", "),
     "quotes after the space": 'name, sex, hired\n"a, b", "F", 1\nc, "M", "0"\n"d", "", 1\n',
     "aligned quotes": 'name, sex, hired\na,    "F", 1\nbcd,  "M", 0\ne,    "",  1\n',
+    "spaces around quotes": 'name,sex,hired\n"a" ,  "F" ,1\n"b\nc" ,"M"  ,"0" \n"d" "e","" ,1\n',
     "byte-order mark": '\ufeff"sex",hired\nF,1\nM,0\n,1\n',
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -158,6 +161,40 @@ def test_a_total_is_left_out_with_a_note(read, write, around, total, pack):
     table = read(write(pack((around("") + total).encode())))
     assert table.rows == around.rows * 2
     assert "Left out 1 row of totals" in table.notes
+
+
+def test_a_file_with_one_total_is_read_in_place(read, write, monkeypatch):
+    monkeypatch.delattr(tempfile, "mkdtemp")
+    path = write(CLEAN + '" Sales TOTAL",,2,\n')
+    table = read(path)
+    assert (table.rows, table.notes) == (ROWS, f"Left out 1 row of totals in {path} (the last line).")
+
+
+def test_the_end_of_a_quoted_value_is_not_a_total(read, write):
+    table = read(write('name,sex,hired\nZelda,F,1\n"Bo\nTotal for one",1,0\n'))
+    assert (table.rows, table.notes) == ([("F", "1"), ("1", "0")], "")
+
+
+def test_only_the_irregular_ones_of_several_large_files_are_repaired(read, write, tmp_path, monkeypatch):
+    repaired = []
+
+    def repair(file, *arguments):
+        repaired.append(file.path.name)
+        return csv_repair.repair(file, *arguments)
+
+    monkeypatch.setattr(csv_scan, "repair", repair)
+    for name, odd in {"a": "", "b": HEADER, "c": "", "d": " \n"}.items():
+        write(HEADER + BODY * 3000 + odd, f"{name}.csv")
+    assert read(tmp_path).rows == ROWS * 12_000
+    assert repaired == ["b.csv", "d.csv"]
+
+
+@pytest.mark.parametrize("irregular", ["", HEADER], ids=["regular", "repaired"])
+def test_a_long_value_is_read_whatever_limit_the_csv_module_has(read, refusal, write, irregular, request):
+    request.addfinalizer(partial(csv.field_size_limit, csv.field_size_limit(1000)))
+    assert read(write(CLEAN + irregular + f"a,F,1,{'x' * 1_000_000}\n")).rows == [*ROWS, ("F", "1")]
+    assert "more than 2,000,000" in refusal(write(CLEAN + irregular + f"a,F,1,{'x' * 2_000_001}\n"))
+    assert csv.field_size_limit() == 1000
 
 
 def test_subtotals_are_left_out_too(read, write, around):

@@ -9,6 +9,8 @@ import pytest
 
 from fairness_checks.errors import SourceUnavailableError
 
+pytestmark = pytest.mark.service
+
 WOMAN = b"sex,hired\nF,1\n"
 
 

@@ -50,6 +50,7 @@ def copies(scratch):
 
 
 @pytest.mark.parametrize("stops", [[signal.SIGTERM], [signal.SIGHUP], [signal.SIGTERM, signal.SIGHUP]])
+@pytest.mark.slow
 def test_a_signal_cleans_up(copying, scratch, stops):
     with copying() as run:
         for stop in stops:
@@ -57,12 +58,14 @@ def test_a_signal_cleans_up(copying, scratch, stops):
     assert (run.returncode, list(scratch.iterdir())) == (2, [])
 
 
+@pytest.mark.slow
 def test_nohup_is_honoured(copying):
     with copying(signal.SIG_IGN) as run:
         run.send_signal(signal.SIGHUP)
     assert run.returncode == 0
 
 
+@pytest.mark.slow
 def test_the_next_run_removes_what_a_kill_left_and_spares_a_live_run(copying, scratch, write):
     def next_run():
         policy = {"groups": "sex", "decision": "hired", "checks": ["disparate_impact"]}
@@ -86,6 +89,7 @@ def test_a_run_in_the_same_process_is_spared(scratch):
     assert not list(scratch.iterdir())
 
 
+@pytest.mark.slow
 def test_what_is_not_ours_is_spared(copying, scratch, write, tmp_path, monkeypatch):
     with copying() as run:
         run.kill()

@@ -64,7 +64,11 @@ def escape_password(url: str) -> str:
 
 
 def redact(location: str) -> str:
-    """A path as it is, or a URL, however mistyped, without its password and its parameters' values."""
+    """A path as it is, or a URL, however mistyped, without its password and its parameters' values.
+
+    >>> redact("postgresql://gate:p@ss/word@db.example.com/hr?sslkey=private")
+    'postgresql://gate:***@db.example.com/hr?sslkey=***'
+    """
     for named in (_KEYWORD_PASSWORD, _SECRET_PARAMETER):
         location = named.sub(rf"\1{HIDDEN}", location)
     if scheme := SCHEME.match(location):
@@ -105,14 +109,20 @@ def without_values(message: str, known: str = "") -> str:
     """Another program's message on one line, with only the shape of what it quotes from the rows.
 
     `known` is text of the user's own, such as the statement, whose names may be quoted back.
+
+    >>> without_values("Cannot read 'Ada' as a number.")
+    "Cannot read 'Aaa' as a number"
+    >>> without_values("No column 'score'", known="SELECT score FROM applicants")
+    "No column 'score'"
     """
     line = " ".join(_DETAILS.split(message)[0].split()).rstrip(".")
-    quotes, known = list(_QUOTED.finditer(line)), known.casefold()
+    known = known.casefold()
+    quotes = list(_QUOTED.finditer(line))
     for quoted in quotes:
-        if not all(word in known for word in re.findall(r"\w+", quoted[0].casefold())):
+        words = re.findall(r"\w+", quoted[0].casefold())
+        if not all(word in known for word in words):
             # Up to the last quote, since a value may hold quotes of its own.
-            end = max(quotes[-1].end(), line.rfind(quoted[1]) + 1)
-            return without_identifiers(
-                line[: quoted.start()] + shape(line[quoted.start() : end]) + line[end:]
-            )
+            start, end = quoted.start(), max(quotes[-1].end(), line.rfind(quoted[1]) + 1)
+            line = line[:start] + shape(line[start:end]) + line[end:]
+            break
     return without_identifiers(line)

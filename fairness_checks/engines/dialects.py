@@ -1,14 +1,23 @@
-"""Each database's rules for numbers, text and collation. One that is not here is refused."""
+"""Each database's rules for numbers, text and collation, and which database a connection leads to.
+
+One that is not here is refused. Every run imports this module, so it must not import SQLAlchemy.
+"""
 
 from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
 
-from fairness_checks.engines import literals
-from fairness_checks.engines.base import BLANKS, Kind
+from fairness_checks.engines.base import BLANKS, PLAIN_NUMBER, Kind
+from fairness_checks.errors import DataError
+
+if TYPE_CHECKING:
+    import sqlalchemy as sa
 
 # The supported databases, and what to install for each.
 PACKAGES = {
@@ -23,6 +32,17 @@ PACKAGES = {
 }
 # Known as databases even where no dialect is installed, so that they are refused by name.
 REFUSED = {"mssql": "SQL Server", "oracle": "Oracle", "redshift": "Redshift", "trino": "Trino"}
+# These speak PostgreSQL's or MySQL's protocol, and have rules of their own.
+_LOOKALIKE = re.compile(
+    r"Redshift|CockroachDB|CrateDB|Materialize|QuestDB|RisingWave|"
+    r"ClickHouse|Doris|MemSQL|OceanBase|SingleStore|StarRocks|TiDB|Vitess",
+    re.IGNORECASE,
+)
+_ABOUT_POSTGRES = "SELECT version(), current_setting('server_encoding')"
+_ABOUT_MYSQL = (
+    "SELECT CONCAT_WS(' ', version(), @@version_comment, @@sql_mode), "
+    "COALESCE(@@character_set_results, 'none'), @@character_set_connection"
+)
 
 _INTEGER = re.compile(r"u?(tiny|small|big|huge)?int(eger|\d+)?|long|(numeric|decimal|number)\(\d+, ?0\)")
 _FLOAT = re.compile(r"(double|float|real)[^\[]*")
@@ -31,9 +51,28 @@ DECIMAL = re.compile(r"((big)?numeric|decimal|number)[^\[]*")
 _NOT_TEXT = re.compile(r"bool(ean)?|date(time)?|timestamp[^\[]*|bytea|bytes|binary")
 
 
+def _with_doubled_quotes(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _with_backslashes(text: str) -> str:
+    escaped = re.sub(r"['\\\x00-\x1f]", lambda found: f"\\x{ord(found[0]):02x}", text)
+    return f"'{escaped}'"
+
+
+def _with_hex(text: str) -> str:
+    """Spark fills in ${name} even inside quotes, and a setting decides what a backslash means."""
+    if re.fullmatch(r"[\w .,+-]*", text):
+        return f"'{text}'"
+    return f"CAST(X'{text.encode().hex()}' AS STRING)"
+
+
 @dataclass(frozen=True, kw_only=True)
-class Flavour:
-    """Most fields are templates for `Fragment`. Types go by their names, in lower case."""
+class Dialect:
+    """How one database is made to count as the others do.
+
+    Most fields are SQL templates, in which {0} and {1} are expressions. Types go by their names, in lower case.
+    """
 
     # The names of the type codes in the driver's cursor, where those are not names already.
     type_names: Mapping[object, str] = field(default_factory=dict)
@@ -43,6 +82,8 @@ class Flavour:
 
     # Under a column's own collation, the database would merge Pena with Peña, and the ids a1 and A1.
     text: str
+    # True, even of a null, if a `text` column is compared by its exact characters as it is.
+    is_exact: str | None = None
     trim: str = "trim({0}, {1})"
     blanks: str = BLANKS
     matches: str
@@ -55,11 +96,14 @@ class Flavour:
     floor: str = "floor({0})"
     # In place of `Engine.parse_number`.
     number: str | None = None
+    # Given the driver's connection, defines the functions that these templates call.
+    define_functions: Callable[[Any], None] | None = None
     # Some drivers round a float to 32 bits or to a decimal.
     floats_as_text: bool = True
 
-    string: Callable[[str], str] = literals.with_doubled_quotes
+    string: Callable[[str], str] = _with_doubled_quotes
     quote: str = '"'
+    # Whether values are sent as parameters. If not, they are written into the statement.
     binds: bool = True
     # Text of no stated type takes the column's, which a 32-bit float needs.
     untyped_options: bool = False
@@ -74,28 +118,69 @@ class Flavour:
     # A short stand-in for a key, for a database that joins only by an index and cannot index long text.
     digest: str | None = None
 
+    def declared_type(self, described: Sequence[Any]) -> str:
+        """The type of a column in a DB-API cursor's `description`."""
+        _, code, _, _, precision, scale, *_ = described
+        declared = str(code).lower()
+        if isinstance(code, int):
+            declared = self.type_names.get(code, declared)
+        if scale == 0 and declared.isalpha() and DECIMAL.fullmatch(declared):
+            return f"{declared}({precision},0)"
+        return declared
+
+    def headers(self, names: Sequence[str]) -> list[str]:
+        """A subquery's column names as its query gave them, so that a repeated one is seen to be."""
+        if self.repeat_suffix is None:
+            return list(names)
+        given = {name.lower() for name in names}
+        stems = [re.sub(self.repeat_suffix, "", name) for name in names]
+        return [stem if stem.lower() in given else name for name, stem in zip(names, stems, strict=True)]
+
     def kind(self, declared: str) -> Kind:
         # Long whole decimals are often ids, which a float would run together.
         if _INTEGER.fullmatch(declared):
             return "integer"
         if declared in self.singles:
             return "single"
-        return "double" if _FLOAT.fullmatch(declared) or DECIMAL.fullmatch(declared) else "text"
+        if _FLOAT.fullmatch(declared) or DECIMAL.fullmatch(declared):
+            return "double"
+        return "text"
 
     def reading(self, declared: str) -> str:
         """The template by which a column of this type is read."""
         for types, template in self.conversions.items():
             if re.fullmatch(types, declared):
                 return template
-        return self.text if self.kind(declared) == "text" and not _NOT_TEXT.fullmatch(declared) else "{0}"
+        if self.kind(declared) == "text" and not _NOT_TEXT.fullmatch(declared):
+            return self.text
+        return "{0}"
+
+    def identifier(self, name: str) -> str:
+        return self.quote + name.replace(self.quote, self.quote * 2) + self.quote
+
+    def literal(self, value: object) -> str:
+        r"""A value as SQL, for a statement that takes no parameters. Whatever text holds, it stays text.
+
+        >>> print(DIALECTS["postgresql"].literal("it's"), DIALECTS["snowflake"].literal("it's"))
+        'it''s' 'it\x27s'
+        """
+        if value is None:
+            return "NULL"
+        if isinstance(value, int):
+            return str(value)
+        if isinstance(value, Decimal):
+            return format(value, "f")
+        if isinstance(value, bytes | bytearray):
+            return f"X'{value.hex()}'"
+        return self.string(str(value))
 
 
-def _named(**codes: tuple[int, ...]) -> dict[object, str]:
+def _type_names(**codes: tuple[int, ...]) -> dict[object, str]:
     return {code: name for name, own in codes.items() for code in own}
 
 
-def _to_the_very_end(pattern: str) -> str:
-    """In PCRE, ICU and Java, $ also matches before a last line break."""
+def to_the_very_end(pattern: str) -> str:
+    """The pattern for PCRE, ICU and Java, in which $ also matches before a last line break."""
     return pattern.removesuffix("$") + r"\z"
 
 
@@ -103,14 +188,30 @@ def _in_ascii(pattern: str) -> str:
     return re.sub(r"[^ -~]", lambda found: f"\\u{ord(found[0]):04x}", pattern)
 
 
+def _define_sqlite_number(driver: Any) -> None:
+    """SQLite's own cast reads any text as 0, and can miss the nearest float."""
+    from sqlite3 import OperationalError
+
+    is_plain_number = re.compile(PLAIN_NUMBER).match
+
+    def number(text: str) -> float | None:
+        trimmed = text.strip(BLANKS)
+        return float(trimmed) if is_plain_number(trimmed) else None
+
+    # It cannot be defined a second time while the caller has a cursor open.
+    with suppress(OperationalError):
+        driver.create_function("fairness_number", 1, number, deterministic=True)
+
+
 _ZONED = r"timestamp.* with time zone|timestamp_?l?tz.*"
 _EDGE_BLANKS = f"^[{BLANKS}]+|[{BLANKS}]+$"
 
-_POSTGRES = Flavour(
-    type_names=_named(
+_POSTGRES = Dialect(
+    type_names=_type_names(
         boolean=(16,),
         bytea=(17,),
         integer=(20, 21, 23),
+        text=(25, 1043),
         real=(700,),
         double=(701,),
         numeric=(1700,),
@@ -120,6 +221,10 @@ _POSTGRES = Flavour(
     ),
     conversions={_ZONED: "timezone('UTC', {0})"},
     text='(CAST({0} AS TEXT) COLLATE "C")',
+    # COLLATE hides a column's width from the planner, which then sorts where it would hash. A database's default
+    # collation is always deterministic, but a foreign table's rows may be grouped under another server's.
+    is_exact="(pg_collation_for({0}) = pg_collation_for(CAST('' AS TEXT)) "
+    "AND NOT EXISTS (SELECT 1 FROM pg_catalog.pg_foreign_table))",
     trim="btrim({0}, {1})",
     matches="({0} ~ {1})",
     double="CAST({0} AS DOUBLE PRECISION)",
@@ -129,17 +234,19 @@ _POSTGRES = Flavour(
     merges_subqueries=True,
 )
 # A database in another encoding than UTF-8 takes no statement with a character that the encoding lacks.
-NARROW_POSTGRES = replace(
+_NARROW_POSTGRES = replace(
     _POSTGRES, trim="regexp_replace({0}, {1}, '', 'g')", blanks=_in_ascii(_EDGE_BLANKS), pattern=_in_ascii
 )
 
 
-def _mysql(collation: str) -> Flavour:
+def _mysql(collation: str) -> Dialect:
     """`collation` must be binary and NO PAD."""
     text = f"(CONVERT({{0}} USING utf8mb4) COLLATE {collation})"
     intact = "CAST(CONVERT({0} USING utf8mb4) AS BINARY) <=> CAST(CONCAT({0}) AS BINARY)"
-    return Flavour(
-        type_names=_named(
+    # Bytes that are not UTF-8, as in a BINARY(16) id, would all turn into question marks.
+    text_or_hex = f"IF(CHARSET({{0}}) <> 'binary' OR {intact}, CONVERT({{0}} USING utf8mb4), HEX({{0}}))"
+    return Dialect(
+        type_names=_type_names(
             integer=(1, 2, 3, 8, 9, 13, 16),
             float=(4,),
             double=(5,),
@@ -155,17 +262,14 @@ def _mysql(collation: str) -> Flavour:
             # A BIT is sent as bytes, and ZEROFILL pads a number's text.
             "integer|decimal.*": "({0} + 0)",
             "timestamp": "(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP({0}) SECOND)",
-            # Bytes that are not UTF-8, as in a BINARY(16) id, would all turn into question marks.
-            "string": text.format(
-                f"IF(CHARSET({{0}}) <> 'binary' OR {intact}, CONVERT({{0}} USING utf8mb4), HEX({{0}}))"
-            ),
+            "string": text.format(text_or_hex),
         },
         text=text,
         # TRIM takes off a string, not a set of characters.
         trim="REGEXP_REPLACE({0}, {1}, '')",
-        blanks=_to_the_very_end(_EDGE_BLANKS),
+        blanks=to_the_very_end(_EDGE_BLANKS),
         matches="({0} REGEXP {1})",
-        pattern=_to_the_very_end,
+        pattern=to_the_very_end,
         # SIGNED would stop at 19 digits, with only a warning.
         integer="CAST({0} AS DECIMAL(65, 0))",
         # There is none, and the text 'inf' is read as 0.
@@ -175,7 +279,7 @@ def _mysql(collation: str) -> Flavour:
     )
 
 
-_SPARK = Flavour(
+_SPARK = Dialect(
     conversions={
         # The driver gives a time with no zone the same type code.
         "timestamp": "IF(typeof({0}) = 'timestamp_ntz', CAST({0} AS TIMESTAMP_NTZ), TIMESTAMP_NTZ '1970-01-01' + "
@@ -185,25 +289,25 @@ _SPARK = Flavour(
     text="CAST(CAST(CAST({0} AS STRING) AS BINARY) AS STRING)",
     trim="btrim({0}, {1})",
     matches="({0} RLIKE {1})",
-    pattern=_to_the_very_end,
+    pattern=to_the_very_end,
     without_nan="nullif({0}, CAST('NaN' AS DOUBLE))",
-    string=literals.with_hex,
+    string=_with_hex,
     quote="`",
     # Databricks takes 256 parameters, and a `where` or `bins` may need more.
     binds=False,
 )
-FLAVOURS = {
+DIALECTS = {
     "postgresql": _POSTGRES,
     "mysql": _mysql("utf8mb4_0900_bin"),
     "mariadb": _mysql("utf8mb4_nopad_bin"),
-    "duckdb": Flavour(
+    "duckdb": Dialect(
         conversions=_POSTGRES.conversions,
         text='(CAST({0} AS TEXT) COLLATE "binary")',
         matches="regexp_matches({0}, {1})",
         # Parquet's statistics leave NaN out, so DuckDB would optimise a nullif away.
         without_nan="CASE WHEN NOT isnan({0}) THEN {0} END",
     ),
-    "sqlite": Flavour(
+    "sqlite": Dialect(
         # Any column may hold text or numbers, whatever its declared type.
         conversions={".*": "({0} COLLATE BINARY)"},
         text="CAST({0} AS TEXT)",
@@ -211,12 +315,13 @@ FLAVOURS = {
         # The floor() that SQLAlchemy gives SQLite fails on null.
         floor="(CAST({0} AS INTEGER) - ({0} < CAST({0} AS INTEGER)))",
         number="CASE WHEN typeof({0}) = 'text' THEN fairness_number({0}) WHEN typeof({0}) <> 'blob' THEN {0} END",
+        define_functions=_define_sqlite_number,
         floats_as_text=False,
         merges_subqueries=True,
         repeat_suffix=r":[0-9]+$",
     ),
-    "snowflake": Flavour(
-        type_names=_named(
+    "snowflake": Dialect(
+        type_names=_type_names(
             number=(0,),
             double=(1,),
             date=(3,),
@@ -233,9 +338,9 @@ FLAVOURS = {
         matches="REGEXP_LIKE({0}, {1})",
         integer="CAST({0} AS NUMBER(38, 0))",
         without_nan="nullif({0}, CAST('NaN' AS DOUBLE))",
-        string=literals.with_backslashes,
+        string=_with_backslashes,
     ),
-    "bigquery": Flavour(
+    "bigquery": Dialect(
         singles=(),
         text="COLLATE(CAST({0} AS STRING), '')",
         matches="REGEXP_CONTAINS({0}, {1})",
@@ -243,7 +348,7 @@ FLAVOURS = {
         integer="CAST({0} AS INT64)",
         # NaN does not equal itself here, so nullif would keep it.
         without_nan="IF(IS_NAN({0}), NULL, {0})",
-        string=literals.with_backslashes,
+        string=_with_backslashes,
         quote="`",
         # A window cannot be partitioned by a float.
         partition="CAST({0} AS STRING)",
@@ -252,3 +357,61 @@ FLAVOURS = {
     "databricks": replace(_SPARK, text="(CAST({0} AS STRING) COLLATE UTF8_BINARY)"),
     "spark": _SPARK,
 }
+
+
+def require_supported(database: str) -> None:
+    """Refuse a database, by its SQLAlchemy name, whose rules are not known."""
+    if database not in PACKAGES:
+        raise _unsupported(REFUSED.get(database, f"The database {database!r}"))
+
+
+def refuse_lookalike(version: str) -> None:
+    """Refuse a server whose version shows that it only speaks PostgreSQL's or MySQL's protocol."""
+    if found := _LOOKALIKE.search(version):
+        raise _unsupported(found[0])
+
+
+def database_of(connection: sa.Connection) -> str:
+    """Which of `DIALECTS` is at the other end, as far as can be told without a query."""
+    server = connection.dialect
+    require_supported(server.name)
+    if server.name == "postgresql" and server.server_version_info == (8, 0, 2):
+        raise _unsupported("Redshift")
+    return "mariadb" if getattr(server, "is_mariadb", False) else server.name
+
+
+def dialect_of(connection: sa.Connection) -> Dialect:
+    """The rules for this connection, once the server has said what it is and how it sends text."""
+    database = database_of(connection)
+    if database == "postgresql":
+        version, encoding = connection.exec_driver_sql(_ABOUT_POSTGRES).one()
+        refuse_lookalike(str(version))
+        if encoding != "UTF8":
+            return _NARROW_POSTGRES
+    elif database in ("mysql", "mariadb"):
+        _require_exact_text_from_mysql(connection)
+    return DIALECTS[database]
+
+
+def _require_exact_text_from_mysql(connection: sa.Connection) -> None:
+    server, *character_sets = connection.exec_driver_sql(_ABOUT_MYSQL).one()
+    refuse_lookalike(server)
+    narrow = set(character_sets) - {"utf8mb4"}
+    if narrow:
+        raise DataError(
+            f"The connection's character set is {narrow.pop()}, in which different labels can arrive as "
+            "the same question marks. Connect with charset=utf8mb4."
+        )
+    if "EMPTY_STRING_IS_NULL" in server:
+        raise DataError(
+            "The connection's sql_mode has EMPTY_STRING_IS_NULL, under which every text id would be "
+            "missing. Connect with a sql_mode that lacks it."
+        )
+
+
+def _unsupported(product: str) -> DataError:
+    return DataError(
+        f"{product} is not supported: its rules for numbers and text could change the counts. Export the rows "
+        "to Parquet or CSV, or read them into a frame, and judge that. PostgreSQL, MySQL, MariaDB, SQLite, "
+        "DuckDB, Snowflake, BigQuery and Databricks are read directly."
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import operator
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from typing import Any, Self
@@ -13,6 +13,7 @@ from typing import Any, Self
 import narwhals as nw
 
 from fairness_checks.engines.base import BLANKS, Engine, Kind, Reduction, Row
+from fairness_checks.engines.dialects import to_the_very_end
 from fairness_checks.engines.duckdb_columns import exact_columns
 from fairness_checks.errors import DataError, FairnessError
 from fairness_checks.secrets import without_values
@@ -30,14 +31,7 @@ def _names(width: int) -> list[str]:
 def _by_position(native: Any) -> tuple[Any, list[str]]:
     """The frame with its columns renamed c0, c1, ...: headers may repeat, hold dots or look like patterns."""
     if nw.dependencies.is_pandas_like_dataframe(native):
-        named_levels = [
-            name for name in native.index.names if name is not None and name not in native.columns
-        ]
-        native = native.reset_index(named_levels) if named_levels else native
-        renamed = native.copy(deep=False)
-        renamed.columns = _names(native.shape[1])
-        renamed.index = range(len(native))
-        return renamed, [str(name) for name in native.columns]
+        return _pandas_by_position(native)
     if nw.dependencies.is_pyarrow_table(native):
         return native.rename_columns(_names(native.num_columns)), native.column_names
     if type(native).__module__.startswith("pyspark.sql"):
@@ -48,18 +42,32 @@ def _by_position(native: Any) -> tuple[Any, list[str]]:
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         raise DataError(f"Cannot read data from a {type(native).__name__}. {_ACCEPTED}")
     headers = frame.collect_schema().names()
-    return frame.rename(dict(zip(headers, _names(len(headers)), strict=True))).to_native(), headers
+    new_names = dict(zip(headers, _names(len(headers)), strict=True))
+    return frame.rename(new_names).to_native(), headers
+
+
+def _pandas_by_position(native: Any) -> tuple[Any, list[str]]:
+    """A named level of the index counts as a column."""
+    levels = [name for name in native.index.names if name is not None and name not in native.columns]
+    if levels:
+        native = native.reset_index(levels)
+    renamed = native.copy(deep=False)
+    renamed.columns = _names(native.shape[1])
+    renamed.index = range(len(native))
+    return renamed, [str(name) for name in native.columns]
 
 
 def _without_collations(frame: Any) -> Any:
     """Under a column's own collation, Spark would merge Pena with Peña, and the ids a1 and A1."""
-    collated = [
-        field
-        for field in frame.schema
-        if getattr(field.dataType, "collation", "UTF8_BINARY") != "UTF8_BINARY"
-    ]
-    plain = {field.name: frame[field.name].cast("STRING COLLATE UTF8_BINARY") for field in collated}
+    plain = {}
+    for field in frame.schema:
+        if getattr(field.dataType, "collation", "UTF8_BINARY") != "UTF8_BINARY":
+            plain[field.name] = frame[field.name].cast("STRING COLLATE UTF8_BINARY")
     return frame.withColumns(plain) if plain else frame
+
+
+def _numbered(prefix: str, values: Iterable[nw.Expr]) -> dict[str, nw.Expr]:
+    return {f"{prefix}{at}": value for at, value in enumerate(values)}
 
 
 def _expression(value: nw.Expr | float) -> nw.Expr:
@@ -67,6 +75,8 @@ def _expression(value: nw.Expr | float) -> nw.Expr:
 
 
 class FrameEngine(Engine):
+    """Counts in the frame's own library, so a lazy frame stays lazy and Spark's rows stay on its executors."""
+
     def __init__(self, native: Any) -> None:
         renamed, self.headers = _by_position(native)
         self.frame: Any = nw.from_native(renamed)
@@ -80,8 +90,10 @@ class FrameEngine(Engine):
         dtype = self.frame.select(f"c{position}").collect_schema().dtypes()[0]
         if dtype.is_integer():
             return "integer"
+        if dtype == nw.Float32:
+            return "single"
         # Decimals go through text: Arrow's direct cast can land beside the nearest float.
-        return "single" if dtype == nw.Float32 else "double" if dtype.is_float() else "text"
+        return "double" if dtype.is_float() else "text"
 
     def as_text(self, value: nw.Expr) -> nw.Expr:
         return value.cast(nw.String).str.strip_chars(BLANKS)
@@ -99,11 +111,11 @@ class FrameEngine(Engine):
         return text.str.head(length)
 
     def matches(self, text: nw.Expr, pattern: str) -> nw.Expr:
-        # pandas warns of groups that capture. In Java, $ also matches before a last line break.
+        # pandas warns of groups that capture.
         pattern = _PATTERN_PART.sub(lambda part: "(?:" if part[0] == "(" else part[0], pattern)
-        return text.fill_null("").str.contains(
-            pattern.removesuffix("$") + r"\z" if self.on_spark else pattern
-        )
+        if self.on_spark:
+            pattern = to_the_very_end(pattern)
+        return text.fill_null("").str.contains(pattern)
 
     def floor(self, number: nw.Expr) -> nw.Expr:
         return number.floor()
@@ -139,8 +151,8 @@ class FrameEngine(Engine):
     def group(
         self, keys: Sequence[nw.Expr], reductions: Sequence[tuple[Reduction, nw.Expr]], limit: int
     ) -> Iterator[Sequence[Row]]:
-        named_keys = {f"k{at}": key for at, key in enumerate(keys)}
-        values = {f"v{at}": value for at, (_, value) in enumerate(reductions)}
+        named_keys = _numbered("k", keys)
+        values = _numbered("v", [value for _, value in reductions])
         totals = [getattr(nw.col(f"v{at}"), function)() for at, (function, _) in enumerate(reductions)]
         with self._explained():
             selected = _for_grouping(self.frame.select(**named_keys, **values), named_keys)
@@ -149,7 +161,7 @@ class FrameEngine(Engine):
 
     def head(self, values: Sequence[nw.Expr], rows: int) -> Sequence[Row]:
         with self._explained():
-            first = self.frame.head(rows).select(**{f"v{at}": value for at, value in enumerate(values)})
+            first = self.frame.head(rows).select(**_numbered("v", values))
             return [row for batch in self._batches(first) for row in batch]
 
     def surplus(self, key: nw.Expr) -> int:
@@ -173,13 +185,11 @@ class FrameEngine(Engine):
     def to_arrow(self, positions: Sequence[int]) -> Any:
         """The given columns as an Arrow table, named c0, c1, ... in the order given."""
         with self._explained():
-            columns = self.frame.select(
-                **{
-                    name: self.column(at).cast(nw.String) if self.kind(at) == "text" else self.column(at)
-                    for name, at in zip(_names(len(positions)), positions, strict=True)
-                }
-            )
-            return columns.lazy().collect().to_arrow()
+            columns = []
+            for position in positions:
+                column = self.column(position)
+                columns.append(column.cast(nw.String) if self.kind(position) == "text" else column)
+            return self.frame.select(**_numbered("c", columns)).lazy().collect().to_arrow()
 
     def _batches(self, frame: Any) -> Iterator[Sequence[Row]]:
         if self.on_spark:
@@ -189,7 +199,9 @@ class FrameEngine(Engine):
             streaming = {"engine": "streaming"} if frame.implementation.is_polars() else {}
             frame = frame.collect(None, **streaming)
         for start in range(0, len(frame), _BATCH_ROWS):
-            yield list(zip(*map(_values, frame[start : start + _BATCH_ROWS].iter_columns()), strict=True))
+            batch = frame[start : start + _BATCH_ROWS]
+            columns = [_values(column) for column in batch.iter_columns()]
+            yield list(zip(*columns, strict=True))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -10,8 +10,7 @@ from urllib.parse import unquote
 
 import sqlalchemy as sa
 
-from fairness_checks.engines.dialects import PACKAGES
-from fairness_checks.engines.servers import require_supported
+from fairness_checks.engines.dialects import PACKAGES, require_supported
 from fairness_checks.errors import PolicyError
 from fairness_checks.secrets import escape_password, redact
 from fairness_checks.sources.databases.urls import not_a_url
@@ -23,6 +22,8 @@ _DRIVER_PACKAGES = {"psycopg": "psycopg[binary]", "psycopg2": "psycopg2-binary",
 
 
 def sqlite_engine(path: Path) -> sa.Engine:
+    """An engine that can only read the file."""
+
     def connect() -> sqlite3.Connection:
         return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, check_same_thread=False)
 
@@ -30,38 +31,52 @@ def sqlite_engine(path: Path) -> sa.Engine:
 
 
 def server_engine(location: str, name: str) -> sa.Engine:
-    """`name` is the URL as it may be shown."""
-    try:
-        url = sa.make_url(escape_password(location))
-    except (sa.exc.ArgumentError, ValueError):
-        raise not_a_url(name) from None
-    # A password that slipped into another part would be sent to the server, which quotes it back.
-    rest = unquote(str(sa.URL.create(url.drivername, url.username, None, url.host, url.port, url.database)))
-    if redact(rest) != rest:
-        raise not_a_url(name)
-    backend, _, driver = url.drivername.lower().partition("+")
-    backend = "postgresql" if backend == "postgres" else backend
-    require_supported(backend)
+    """An engine for a server's URL, with the usual driver if it names none. `name` is the URL as it may be shown."""
+    url = _parse(location, name)
+    database, _, driver = url.drivername.lower().partition("+")
+    if database == "postgres":
+        database = "postgresql"
+    require_supported(database)
     options = {}
-    if backend in ("mysql", "mariadb"):
+    if database in ("mysql", "mariadb"):
         url = url.set(drivername=f"mysql+{driver or 'pymysql'}", query={"charset": "utf8mb4", **url.query})
         if url.password and url.get_driver_name() == "pymysql":
             # Given text, PyMySQL would send Latin-1.
             options["password"] = url.password.encode()
-    elif backend == "postgresql":
-        driver = driver or ("psycopg2" if find_spec("psycopg2") and not find_spec("psycopg") else "psycopg")
+    elif database == "postgresql":
+        driver = driver or _installed_psycopg()
         url = url.set(drivername=f"postgresql+{driver}")
         if driver in ("psycopg", "psycopg2"):
-            unset = {
-                key: value
-                for key, value in _LIBPQ_DEFAULTS.items()
-                if key not in url.query and _LIBPQ_VARIABLES.get(key, key) not in os.environ
-            }
-            url = url.update_query_dict(unset)
+            url = _with_libpq_defaults(url)
     try:
         if url.get_dialect().is_async:
             raise PolicyError(f"{name} names an asynchronous driver. Take +{driver} out of the URL.")
         return sa.create_engine(url, connect_args=options, poolclass=sa.NullPool)
     except (ImportError, sa.exc.NoSuchModuleError):
-        package = _DRIVER_PACKAGES.get(driver, driver) or PACKAGES[backend]
+        package = _DRIVER_PACKAGES.get(driver, driver) or PACKAGES[database]
         raise PolicyError(f"The driver for {name} is not installed. Run: pip install '{package}'") from None
+
+
+def _parse(location: str, name: str) -> sa.URL:
+    try:
+        url = sa.make_url(escape_password(location))
+    except (sa.exc.ArgumentError, ValueError):
+        raise not_a_url(name) from None
+    # A password that slipped into another part would be sent to the server, which quotes it back.
+    other_parts = sa.URL.create(url.drivername, url.username, None, url.host, url.port, url.database)
+    written = unquote(str(other_parts))
+    if redact(written) != written:
+        raise not_a_url(name)
+    return url
+
+
+def _installed_psycopg() -> str:
+    return "psycopg2" if find_spec("psycopg2") and not find_spec("psycopg") else "psycopg"
+
+
+def _with_libpq_defaults(url: sa.URL) -> sa.URL:
+    """Each default that neither the URL nor the environment sets."""
+    for key, value in _LIBPQ_DEFAULTS.items():
+        if key not in url.query and _LIBPQ_VARIABLES.get(key, key) not in os.environ:
+            url = url.update_query_dict({key: value})
+    return url

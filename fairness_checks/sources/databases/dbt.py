@@ -10,18 +10,18 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fairness_checks.engines.base import PEEK_ROWS, Row
 from fairness_checks.engines.cancel import wait_for
 from fairness_checks.engines.dbt import DbtEngine, Described
-from fairness_checks.errors import DataError, PolicyError, SourceUnavailableError
+from fairness_checks.errors import DataError, FairnessError, PolicyError, SourceUnavailableError
 from fairness_checks.policy.source import Location
 from fairness_checks.secrets import without_values
 from fairness_checks.sources.databases.errors import is_unreachable
-from fairness_checks.sources.databases.relations import name_parts
+from fairness_checks.sources.databases.urls import name_parts
 
 if TYPE_CHECKING:
     from fairness_checks.engines.duckdb import Progress
@@ -47,7 +47,16 @@ select 1 as one
 """
 
 
+class _Shown(NamedTuple):
+    """A template's rows, and what it logged under our mark."""
+
+    records: list[dict[str, Any]]
+    logged: list[str]
+
+
 class DbtProject:
+    """Opens the models and tables of a dbt project. `wanted` are the columns that the policy names."""
+
     def __init__(self, folder: Path, wanted: Sequence[str], progress: Progress | None) -> None:
         self._folder = Path(folder).absolute()
         self._wanted = wanted
@@ -66,78 +75,66 @@ class DbtProject:
         """Demographics: a model or a seed by its name, or any other table as schema.name."""
         if not location.table:
             raise PolicyError("With a dbt model, `attributes` takes a `table`. Make its query a model.")
-        *database, schema, name = ["", *(part for part, _ in name_parts(location.table))]
-        if not schema:
-            return self.open_model(name)
-        catalog = _jinja(database[-1]) if database[-1] else "target.database"
+        parts = [part for part, _ in name_parts(location.table)]
+        if len(parts) == 1:
+            return self.open_model(parts[0])
+        *database, schema, name = parts
+        catalog = _jinja(database[-1]) if database else "target.database"
         relation = f"api.Relation.create({catalog}, {_jinja(schema)}, {_jinja(name)})"
         return self._open(relation, f"table {location.table}")
 
     def _open(self, relation: str, source: str) -> DbtEngine:
+        """`relation` is a Jinja expression."""
         wanted = ", ".join(_jinja(name.lower()) for name in self._wanted)
         settings = {"relation": relation, "wanted": f"[{wanted}]", "mark": _jinja(_MARK), "rows": PEEK_ROWS}
-        records, said = self._show(
-            "".join(f"{{% set {name} = {value} %}}" for name, value in settings.items()) + _DESCRIBE, source
-        )
-        adapter, name, columns = json.loads(said[-1])
+        preamble = "".join(f"{{% set {name} = {value} %}}" for name, value in settings.items())
+        shown = self._show(preamble + _DESCRIBE, source)
+        adapter, name, columns = json.loads(shown.logged[-1])
         if not columns:
             raise DataError(
                 f"{source} is not in the warehouse. Build it first, as a table or a view: an ephemeral "
                 "model cannot be read."
             )
-        shown = [key.lower() for key in records[0]] if records else []
-        rows = [list(record.values()) for record in records]
-        sample = {int(key[1:]): [row[at] for row in rows] for at, key in enumerate(shown) if at}
+        described = Described(adapter, name, columns, _sample(shown.records))
+        return DbtEngine(partial(self._rows, source=source), described, source)
 
-        def show(statement: str) -> Sequence[Row]:
-            return [
-                tuple(record.values()) for record in self._show(f"{{{{ {_jinja(statement)} }}}}", source)[0]
-            ]
+    def _rows(self, statement: str, source: str) -> Sequence[Row]:
+        # As a Jinja string, so that nothing in the statement is taken for a tag.
+        shown = self._show("{{ " + _jinja(statement) + " }}", source)
+        return [tuple(record.values()) for record in shown.records]
 
-        return DbtEngine(show, Described(adapter, name, columns, sample), source)
-
-    def _show(self, template: str, source: str) -> tuple[list[dict[str, Any]], list[str]]:
-        """The rows, and what the template logged under our mark."""
-        code, output = self._run(template, source)
-        events = [json.loads(line) for line in output.split("\n") if line.startswith('{"data"')]
-        shown = [event["data"]["preview"] for event in events if event["info"]["name"] == "ShowNode"]
-        messages = [(event["info"]["level"], event["info"]["msg"]) for event in events]
-        if code or not shown:
-            errors = [message for level, message in messages if level == "error"] or [output[-500:]]
-            said = errors[0].removeprefix("Encountered an error:")
-            cause = without_values(said, known=f"{source} {template}")[:500]
-            if is_unreachable(said):
-                raise SourceUnavailableError(
-                    f"dbt could not reach {source}: {cause}. Try again when it is free."
-                )
-            raise DataError(f"dbt could not read {source}: {cause}. Check the name, and run `dbt debug`.")
-        return json.loads(shown[-1]), [
-            text.removeprefix(_MARK) for _, text in messages if text.startswith(_MARK)
-        ]
+    def _show(self, template: str, source: str) -> _Shown:
+        exit_code, output = self._run(template, source)
+        previews, errors, logged = [], [], []
+        for line in output.split("\n"):
+            if not line.startswith('{"data"'):
+                continue
+            event = json.loads(line)
+            message = event["info"]["msg"]
+            if event["info"]["name"] == "ShowNode":
+                previews.append(event["data"]["preview"])
+            if event["info"]["level"] == "error":
+                errors.append(message)
+            if message.startswith(_MARK):
+                logged.append(message.removeprefix(_MARK))
+        if exit_code or not previews:
+            raise _explain(errors[0] if errors else output[-500:], template, source)
+        return _Shown(json.loads(previews[-1]), logged)
 
     def _run(self, template: str, source: str) -> tuple[int, str]:
-        folders = {
-            name: str(Path(os.environ[name]).absolute()) for name in _FOLDER_VARIABLES if name in os.environ
-        }
+        """dbt's exit code and its output."""
+        command = [self._program, "show", "--inline", template, "--project-dir", str(self._folder)]
         try:
             process = subprocess.Popen(
-                [
-                    self._program,
-                    "show",
-                    "--inline",
-                    template,
-                    "--project-dir",
-                    self._folder,
-                    *_OPTIONS.split(),
-                ],
+                [*command, *_OPTIONS.split()],
                 cwd=self._folder,
-                env=os.environ | folders,
+                env=_environment(),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 encoding="utf-8",
                 errors="replace",
-                # Ctrl-C then reaches dbt once, from us: a second would stop it cancelling its query.
+                # Ctrl-C then reaches dbt only from us.
                 start_new_session=True,
             )
         except OSError as error:
@@ -145,16 +142,46 @@ class DbtProject:
                 f"Could not start dbt for {source}: {error.strerror}. Read its table with `data.url` instead."
             ) from None
 
+        # A second signal would stop dbt from cancelling its query.
         @cache
         def interrupt_once() -> None:
             process.send_signal(signal.SIGTERM if os.name == "nt" else signal.SIGINT)
 
-        output, _ = wait_for(
-            process.communicate, interrupt_once, lambda: self._progress and self._progress(None)
-        )
+        output, _ = wait_for(process.communicate, interrupt_once, self._report_progress)
         return process.returncode, output
+
+    def _report_progress(self) -> None:
+        if self._progress:
+            self._progress(None)
+
+
+def _environment() -> dict[str, str]:
+    """dbt runs in the project's folder, from which a relative path would lead elsewhere."""
+    environment = dict(os.environ)
+    for name in _FOLDER_VARIABLES:
+        if name in environment:
+            environment[name] = str(Path(environment[name]).absolute())
+    return environment
+
+
+def _sample(records: Sequence[dict[str, Any]]) -> dict[int, list[Any]]:
+    """The values that `_DESCRIBE` showed, by position. After its constant, column c3 holds position 3."""
+    names = list(records[0])[1:] if records else []
+    sample = {}
+    for name in names:
+        sample[int(name[1:])] = [record[name] for record in records]
+    return sample
+
+
+def _explain(message: str, template: str, source: str) -> FairnessError:
+    said = message.removeprefix("Encountered an error:")
+    cause = without_values(said, known=f"{source} {template}")[:500]
+    if is_unreachable(said):
+        return SourceUnavailableError(f"dbt could not reach {source}: {cause}. Try again when it is free.")
+    return DataError(f"dbt could not read {source}: {cause}. Check the name, and run `dbt debug`.")
 
 
 def _jinja(text: str) -> str:
     """A Jinja string, in which nothing is left that dbt could take for a tag."""
-    return '"' + re.sub(r'[{}%#"\\]|[^ -~]', lambda found: f"\\U{ord(found[0]):08x}", text) + '"'
+    escaped = re.sub(r'[{}%#"\\]|[^ -~]', lambda found: f"\\U{ord(found[0]):08x}", text)
+    return f'"{escaped}"'

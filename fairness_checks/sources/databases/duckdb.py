@@ -14,10 +14,12 @@ from fairness_checks.engines.quoting import identifier, literal
 from fairness_checks.errors import DataError, FairnessError, SourceUnavailableError
 from fairness_checks.policy.source import Location
 from fairness_checks.secrets import without_values
-from fairness_checks.sources.databases.relations import bracketed, describe, from_clause
+from fairness_checks.sources.databases.urls import bracketed, describe, from_clause
 
 
 class DuckFile:
+    """Opens the tables and queries of one database file. `name` is its path as it may be shown."""
+
     def __init__(
         self, connection: duckdb.DuckDBPyConnection, path: Path, name: str, progress: Progress | None
     ) -> None:
@@ -28,7 +30,8 @@ class DuckFile:
             # Under its default name, which views such as dbt's spell out.
             connection.execute(f"ATTACH {literal(str(path))} (READ_ONLY, TYPE duckdb)")
             attached = connection.execute("SELECT database_name FROM duckdb_databases() WHERE readonly")
-            connection.execute(f"USE {identifier(attached.fetchall()[0][0])}; SET TimeZone = 'UTC'")
+            database = attached.fetchall()[0][0]
+            connection.execute(f"USE {identifier(database)}; SET TimeZone = 'UTC'")
         except duckdb.Error as error:
             raise _explain(name, error, of_rows=False) from None
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from fairness_checks.engines.servers import refuse_lookalike
+from fairness_checks.engines.dialects import refuse_lookalike
 from fairness_checks.errors import DataError, FairnessError, SourceUnavailableError
 from fairness_checks.secrets import SECRET_NAME, scrub, without_values
 
@@ -32,42 +32,54 @@ _REPEATED_NAME = re.compile(r"ambiguous|duplicate column", re.IGNORECASE)
 
 @contextmanager
 def explained(source: str, url: sa.URL, *, connecting: bool = False) -> Iterator[None]:
+    """Raise whatever a driver raises as a `SourceUnavailableError` if it may pass, or else as a `DataError`."""
     try:
         yield
     except FairnessError:
         raise
     # Warehouse drivers raise errors of their own, which SQLAlchemy does not wrap.
     except Exception as error:
-        original = getattr(error, "orig", None) or error
-        secrets = [url.password, *(value for key, value in url.query.items() if SECRET_NAME.search(key))]
-        code, said = _code_and_words(original)
-        words = scrub(said, [str(secret) for secret in secrets if secret])
-        if "Could not determine version" in words:
-            refuse_lookalike(words)
-        if connecting:
-            cause = " ".join(words.partition("\nMultiple connection")[0].split()).rstrip(".")
-        else:
-            cause = without_values(words, known=f"{source} {getattr(error, 'statement', '')}")
-        if connecting and _TURNED_AWAY.search(cause):
-            raise DataError(
-                f"Could not connect to {source}: {cause}. Check the user, the password and the database's name."
-            ) from None
-        if connecting or code in _PASSING_CODES or _may_pass(error, original) or is_unreachable(cause):
-            raise SourceUnavailableError(
-                f"Could not reach {source}: {cause}. Check that the database is up and free, and try again."
-            ) from None
-        if _REPEATED_NAME.search(cause):
-            raise DataError(
-                f"Could not read {source}: {cause}. Give each column of the query a name of its own."
-            ) from None
-        raise DataError(
-            f"Could not read {source}: {cause}. Check that the table exists and may be read, or that the query "
-            "is one SELECT that changes nothing."
-        ) from None
+        raise _explain(error, source, url, connecting=connecting) from None
 
 
 def is_unreachable(message: str) -> bool:
+    """Whether a database's message says that it is down, busy or cut off."""
     return bool(_UNREACHABLE.search(message))
+
+
+def _explain(error: Exception, source: str, url: sa.URL, *, connecting: bool) -> FairnessError:
+    original = getattr(error, "orig", None) or error
+    code, said = _code_and_words(original)
+    words = scrub(said, _secrets_in(url))
+    if "Could not determine version" in words:
+        refuse_lookalike(words)
+    if connecting:
+        first_attempt = words.partition("\nMultiple connection")[0]
+        cause = " ".join(first_attempt.split()).rstrip(".")
+    else:
+        cause = without_values(words, known=f"{source} {getattr(error, 'statement', '')}")
+
+    if connecting and _TURNED_AWAY.search(cause):
+        return DataError(
+            f"Could not connect to {source}: {cause}. Check the user, the password and the database's name."
+        )
+    if connecting or code in _PASSING_CODES or _may_pass(error, original) or is_unreachable(cause):
+        return SourceUnavailableError(
+            f"Could not reach {source}: {cause}. Check that the database is up and free, and try again."
+        )
+    if _REPEATED_NAME.search(cause):
+        return DataError(
+            f"Could not read {source}: {cause}. Give each column of the query a name of its own."
+        )
+    return DataError(
+        f"Could not read {source}: {cause}. Check that the table exists and may be read, or that the query "
+        "is one SELECT that changes nothing."
+    )
+
+
+def _secrets_in(url: sa.URL) -> list[str]:
+    parameters = [value for key, value in url.query.items() if SECRET_NAME.search(key)]
+    return [str(secret) for secret in (url.password, *parameters) if secret]
 
 
 def _code_and_words(error: Exception) -> tuple[int | None, str]:

@@ -2,28 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from fairness_checks.engines.cancel import wait_for
-from fairness_checks.engines.fragments import Verbatim
-from fairness_checks.engines.servers import product_of, require_supported
-from fairness_checks.engines.sql import SqlEngine
+from fairness_checks.engines.dialects import database_of, require_supported
+from fairness_checks.engines.sql import SqlEngine, Verbatim
 from fairness_checks.policy.source import Location
 from fairness_checks.secrets import redact
 from fairness_checks.sources.databases.errors import explained
-from fairness_checks.sources.databases.relations import describe, from_clause
-from fairness_checks.sources.databases.transactions import begin
+from fairness_checks.sources.databases.urls import describe, from_clause
 
 if TYPE_CHECKING:
     from fairness_checks.engines.duckdb import Progress
 
+Cancel = Callable[[], object]
+
+_SAVEPOINT = "SAVEPOINT fairness_checks"
+_POSTGRES_SETTINGS = ("TimeZone = 'UTC'", "DateStyle = 'ISO'", "extra_float_digits = 3")
+_MYSQL_IN_TRANSACTION = 1568
+
 
 class Session:
-    """`name` is given for an engine that was made for this run, and not for a caller's own."""
+    """Opens tables and queries on one connection, until `cleanup` closes.
+
+    `name` is given for an engine that was made for this run, and not for a caller's own.
+    """
 
     def __init__(
         self,
@@ -43,16 +51,10 @@ class Session:
         if self._connection is not target:
             self._undo.callback(self._connection.close)
         with explained(self._name, self._url):
-            self._cancel = begin(product_of(target.dialect), self._connection, self._undo, own=bool(name))
+            self._cancel = _begin(self._connection, self._undo, own=bool(name))
 
     def open(self, location: Location) -> SqlEngine:
-        dialect = self._connection.dialect
-        percent = "%%" if dialect.paramstyle in ("format", "pyformat") else "%"
-        rows = from_clause(
-            location,
-            lambda name, quoted: dialect.identifier_preparer.quote(sa.quoted_name(name, quoted or None)),
-            lambda query: query.replace("%", percent),
-        )
+        rows = from_clause(location, self._quote, self._escape)
         source = describe(location, self._name)
 
         @contextmanager
@@ -62,14 +64,105 @@ class Session:
 
         return SqlEngine(connect, Verbatim(rows), source, self._execute)
 
+    def _quote(self, name: str, quoted: bool) -> str:
+        """A name that the user left bare is quoted only if it has to be."""
+        return self._connection.dialect.identifier_preparer.quote(sa.quoted_name(name, quoted or None))
+
+    def _escape(self, query: str) -> str:
+        marks_parameters = self._connection.dialect.paramstyle in ("format", "pyformat")
+        return query.replace("%", "%%") if marks_parameters else query
+
     def _execute(self, connection: sa.Connection, query: sa.Select[Any]) -> sa.CursorResult[Any]:
         if self._cancel is None:
             return connection.execute(query)
-        return wait_for(
-            lambda: connection.execute(query), self._cancel, lambda: self._progress and self._progress(None)
-        )
+        return wait_for(lambda: connection.execute(query), self._cancel, self._report_progress)
+
+    def _report_progress(self) -> None:
+        if self._progress:
+            self._progress(None)
 
     def _finish(self) -> None:
         # On a lost connection there is nothing left to undo, and the first error is the one to report.
         with suppress(sa.exc.SQLAlchemyError, self._connection.dialect.loaded_dbapi.Error):
             self._undo.close()
+
+
+def _begin(connection: sa.Connection, undo: ExitStack, *, own: bool) -> Cancel | None:
+    """Begin a read-only transaction on one snapshot, or a savepoint in the caller's, and say how to stop a query.
+
+    Closing `undo` leaves the connection as it was found. `own` is false of a caller's engine.
+    """
+    database = database_of(connection)
+    driver: Any = connection.connection.driver_connection
+    if database == "postgresql":
+        _begin_on_postgres(connection, driver, undo)
+        return getattr(driver, "cancel", None)
+    if database == "sqlite":
+        _begin_on_sqlite(connection, driver, undo)
+        # A caller's SQLite connection may be tied to its thread.
+        return driver.interrupt if own else None
+    if database in ("mysql", "mariadb"):
+        _begin_on_mysql(connection, undo)
+        [connection_id] = connection.exec_driver_sql("SELECT CONNECTION_ID()").one()
+        return partial(_kill_query, connection.engine, connection_id)
+    if not connection.in_transaction():
+        undo.callback(connection.rollback)
+    return None
+
+
+def _savepoint(connection: sa.Connection, undo: ExitStack) -> None:
+    """Going back to it undoes our settings and our errors, and nothing of the caller's."""
+    connection.exec_driver_sql(_SAVEPOINT)
+    undo.callback(connection.exec_driver_sql, f"RELEASE {_SAVEPOINT}")
+    undo.callback(connection.exec_driver_sql, f"ROLLBACK TO {_SAVEPOINT}")
+
+
+def _begin_on_postgres(connection: sa.Connection, driver: Any, undo: ExitStack) -> None:
+    run = connection.exec_driver_sql
+    status = getattr(getattr(driver, "info", None), "transaction_status", None)
+    # The driver knows of a transaction that was begun behind SQLAlchemy's back.
+    in_transaction = connection.in_transaction() if status is None else bool(status)
+    if in_transaction:
+        _savepoint(connection, undo)
+        run("SET TRANSACTION READ ONLY")
+    else:
+        undo.callback(driver.rollback if connection.in_transaction() else connection.rollback)
+        if driver.autocommit:
+            run("BEGIN")
+            undo.callback(run, "ROLLBACK")
+        run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+    for setting in _POSTGRES_SETTINGS:
+        run(f"SET LOCAL {setting}")
+
+
+def _begin_on_sqlite(connection: sa.Connection, driver: Any, undo: ExitStack) -> None:
+    """Here a subquery cannot write, and a savepoint holds a snapshot inside a transaction or out of one."""
+    if not (connection.in_transaction() or driver.in_transaction):
+        undo.callback(connection.rollback)
+    connection.exec_driver_sql(_SAVEPOINT)
+    undo.callback(connection.exec_driver_sql, f"RELEASE {_SAVEPOINT}")
+
+
+def _begin_on_mysql(connection: sa.Connection, undo: ExitStack) -> None:
+    """START TRANSACTION would commit an open one. The server says if there is one by refusing to set a level."""
+    run = connection.exec_driver_sql
+    begun = connection.in_transaction()
+    try:
+        run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    except sa.exc.DBAPIError as error:
+        if _MYSQL_IN_TRANSACTION not in getattr(error.orig, "args", ()):
+            raise
+        _savepoint(connection, undo)
+        return
+    if not begun:
+        undo.callback(connection.rollback)
+    run("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+    undo.callback(run, "ROLLBACK")
+
+
+def _kill_query(engine: sa.Engine, connection_id: int) -> None:
+    """Stop MySQL's query from a pool of its own, since the caller's may have no connection to spare."""
+    pool = engine.pool.recreate()
+    with suppress(engine.dialect.loaded_dbapi.Error), closing(pool.connect()) as other:
+        other.cursor().execute(f"KILL QUERY {connection_id:d}")
+    pool.dispose()

@@ -15,7 +15,7 @@ from fairness_checks.policy.source import Location, Source
 from fairness_checks.reading.columns import find_column
 from fairness_checks.reading.reader import Reader
 from fairness_checks.secrets import without_values
-from fairness_checks.sources.databases.relations import describe, from_clause
+from fairness_checks.sources.databases.urls import describe, from_clause
 
 # A file passes through the driver's memory on its way to Spark.
 MAX_SENT_ROWS = 5_000_000
@@ -39,27 +39,35 @@ def send(rows: Any, file: Engine, wanted: Sequence[str], key: str) -> FrameEngin
     """The wanted columns of a file, as a frame in the session of `rows`."""
     Reader(file, Source()).require([key])
     positions = sorted({at for name in wanted for at in find_column(name, file.headers)})
-    # Whole numbers go as text, since a decimal id may be longer than any of Spark's integers.
-    readers = {"integer": file.as_text, "text": file.as_text}
-    values = [readers.get(file.kind(at), file.as_double)(file.column(at)) for at in positions]
-    schema = pa.schema([(f"c{at}", _ARROW_TYPES[file.kind(at)]) for at in positions])
-    batches = []
-    for counted in file.group(values, [], MAX_SENT_ROWS + 1):
-        copies = [row[:-1] for row in counted for _ in range(row[-1])]
-        batches.append(pa.record_batch([list(column) for column in zip(*copies, strict=True)], schema=schema))
-    table = pa.Table.from_batches(batches, schema)
+    table = _to_arrow(file, positions)
     if table.num_rows > MAX_SENT_ROWS:
         raise DataError(
             f"{file.source} has over {MAX_SENT_ROWS:,} rows, the most that the driver sends to Spark. "
             "Read it with Spark, register it as a view, and name that as `table` under `attributes`."
         )
     people = FrameEngine(_session(rows).createDataFrame(table))
-    people.headers, people.source, people.notes = (
-        [file.headers[at] for at in positions],
-        file.source,
-        file.notes,
-    )
+    people.headers = [file.headers[at] for at in positions]
+    people.source = file.source
+    people.notes = file.notes
     return people
+
+
+def _to_arrow(file: Engine, positions: Sequence[int]) -> pa.Table:
+    """These columns' rows, in any order. It may stop short, but only past the most that are sent."""
+    values = []
+    for at in positions:
+        # Whole numbers go as text, since a decimal id may be longer than any of Spark's integers.
+        read = file.as_text if file.kind(at) in ("integer", "text") else file.as_double
+        values.append(read(file.column(at)))
+    schema = pa.schema([(f"c{at}", _ARROW_TYPES[file.kind(at)]) for at in positions])
+    batches = []
+    for cells in file.group(values, [], MAX_SENT_ROWS + 1):
+        rows = []
+        for cell in cells:
+            rows += [cell[:-1]] * cell[-1]
+        columns = [list(column) for column in zip(*rows, strict=True)]
+        batches.append(pa.record_batch(columns, schema=schema))
+    return pa.Table.from_batches(batches, schema)
 
 
 def _session(rows: Any) -> Any:

@@ -23,8 +23,7 @@ from fairness_checks import (
 )
 from fairness_checks.gate.runner import judge, open_data
 from fairness_checks.sources.databases import connecting
-from fairness_checks.sources.databases.relations import single_statement
-from fairness_checks.sources.databases.urls import database_kind
+from fairness_checks.sources.databases.urls import database_kind, single_statement
 from tests.sources.databases.places import COLUMNS, PASSWORD, ROWS, policy, write_csv
 from tests.support import code_blocks
 
@@ -260,6 +259,14 @@ def test_postgres_keeps_its_parallel_plan_for_a_cutoff(postgres, declared, sent)
     with engine.connect() as connection:
         plan = "\n".join(connection.exec_driver_sql(f"EXPLAIN {statement}", values).scalars())
     assert "Partial HashAggregate" in plan
+
+
+@pytest.mark.parametrize("declared", ["text", "varchar(9)"])
+def test_postgres_groups_a_label_in_the_default_collation_as_it_is(postgres, declared, sent):
+    """Under COLLATE, the planner takes a label for wide, and sorts the rows where it could hash them."""
+    postgres.validate({"table": postgres.load("rows", {"sex": declared, "hired": "boolean"}, ROWS)})
+    [statement] = [statement for statement, _ in sent if "GROUP BY" in statement]
+    assert "COLLATE" not in statement
 
 
 def test_the_docs(postgres, tmp_path, monkeypatch):

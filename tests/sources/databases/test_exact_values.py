@@ -11,7 +11,7 @@ import pytest
 
 from fairness_checks import DataError, load_policy, validate
 from fairness_checks.gate.runner import open_data
-from tests.sources.databases.places import policy, totals, verdict, write_csv
+from tests.sources.databases.places import COLUMNS, ROWS, Place, policy, totals, verdict, write_csv
 from tests.sources.databases.values import (
     LONG_DECIMALS,
     PEOPLE,
@@ -97,14 +97,46 @@ def test_a_duckdb_relations_collation_changes_no_label():
     assert totals(validate(relation, policy())) == {"Pena": 1, "Peña": 1}
 
 
-def test_postgres_collations_change_neither_labels_nor_ids(postgres):
-    loose = f"{postgres.schema}.loose"
+@pytest.fixture
+def loose(postgres):
+    """A PostgreSQL collation that ignores case and accents."""
+    name = f"{postgres.schema}.loose"
     postgres.run(
-        f"CREATE COLLATION {loose} (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
+        f"CREATE COLLATION {name} (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
     )
-    columns = {"id": f"text COLLATE {loose}", "sex": f"text COLLATE {loose}", "hired": "boolean"}
+    return name
+
+
+@pytest.mark.parametrize("declared", ["text COLLATE {loose}", "varchar(9) COLLATE {loose}", "{schema}.label"])
+def test_postgres_collations_change_neither_labels_nor_ids(postgres, loose, declared):
+    postgres.run(f"CREATE DOMAIN {postgres.schema}.label AS text COLLATE {loose}")
+    declared = declared.format(loose=loose, schema=postgres.schema)
+    columns = {"id": declared, "sex": declared, "hired": "boolean"}
     table = postgres.load("rows", columns, [("a1", "Pena", True), ("A1", "Peña", False)])
     assert totals(postgres.validate({"table": table, "id": "id"})) == {"Pena": 1, "Peña": 1}
+
+
+@pytest.mark.parametrize("label", ["plain COLLATE {loose}", "loosely || bytewise", "plain"])
+def test_nor_does_one_that_a_query_gives_or_leaves_undecided(postgres, loose, label):
+    columns = {"plain": "text", "loosely": f"text COLLATE {loose}", "bytewise": 'text COLLATE "C"'}
+    table = postgres.load("rows", columns, [("Pena", "Pena", ""), ("Peña", "Peña", "")])
+    unread = "plain AS twice, loosely AS twice"
+    query = f"SELECT {label.format(loose=loose)} AS sex, true AS hired, {unread} FROM {table}"
+    assert totals(postgres.validate({"query": query})) == {"Pena": 1, "Peña": 1}
+
+
+def test_no_collation_is_trusted_where_another_server_may_do_the_grouping(postgres, sent):
+    name = postgres.schema
+    postgres.run(f"CREATE DATABASE {name} TEMPLATE template0")
+    try:
+        own = Place("postgres", postgres.folder, f"{postgres.url.rpartition('/')[0]}/{name}")
+        own.run("CREATE FOREIGN DATA WRAPPER idle; CREATE SERVER nowhere FOREIGN DATA WRAPPER idle")
+        own.run("CREATE FOREIGN TABLE far (sex text) SERVER nowhere")
+        own.validate({"table": own.load("rows", COLUMNS, ROWS)})
+    finally:
+        postgres.run(f"DROP DATABASE {name}")
+    [statement] = [statement for statement, _ in sent if "GROUP BY" in statement]
+    assert 'COLLATE "C"' in statement
 
 
 def test_a_postgres_database_that_is_not_in_utf8(postgres):

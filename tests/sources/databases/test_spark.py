@@ -17,9 +17,8 @@ import yaml
 
 from fairness_checks import DataError, GateFailedError, load_policy, load_result, validate
 from fairness_checks.engines.dbt import DbtEngine, Described
-from fairness_checks.engines.dialects import FLAVOURS
-from fairness_checks.engines.fragments import Verbatim
-from fairness_checks.engines.statements import StatementEngine
+from fairness_checks.engines.dialects import DIALECTS
+from fairness_checks.engines.sql import StatementEngine, Verbatim
 from fairness_checks.sources.databases import spark as sending
 from tests.conftest import unavailable
 from tests.sources.databases.places import policy, totals, verdict, write_csv
@@ -105,7 +104,7 @@ class Databricks(StatementEngine):
 
     def __init__(self, frame):
         frame.createOrReplaceTempView("model")
-        super().__init__(FLAVOURS["databricks"], Verbatim("model"), "a table")
+        super().__init__(DIALECTS["databricks"], Verbatim("model"), "a table")
         self.spark, self.headers, self.most_parameters = frame.sparkSession, frame.columns, 0
         for name, declared in frame.dtypes:
             self._add_column(sa.column(name), declared.removesuffix("_ntz"))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import yaml
 
-from tests.dbt.cases import CUTOFF, EVEN, TEXT, THREE, Case, counted, small
+from tests.dbt.cases import CUTOFF, EDGES, EVEN, TEXT, THREE, Case, counted, small
 from tests.dbt.project import REPOSITORY
 
 FOLDER = REPOSITORY / "tests" / "safety" / "cases"
@@ -136,5 +136,25 @@ MORE = {
         {"disparate_impact": {"groups": ["both"]}}, THREE, groups={"g": "g", "e": "e", "both": ["g", "e"]},
     ),
 }  # fmt: skip
+
+
+def beside_another_attribute(case):
+    """The case after an attribute that splits every row evenly, so that its own are in a later margin."""
+    groups = case.policy["groups"]
+    groups = {"site": "site", **({groups: groups} if isinstance(groups, str) else groups)}
+    rows = [(*row, site) for row in case.rows for site in ("north", "south")]
+    return replace(
+        case, types=case.types | {"site": TEXT}, rows=rows, policy=case.policy | {"groups": groups}
+    )
+
+
+_SPLIT = [
+    "name_as_a_decision", "id_among_groups", "nines_alone", "sum_of_some", "sum_of_segments", "text_in_bins",
+    "blanks_filtered_unevenly", "missing_decision", "empty",
+]  # fmt: skip
+MORE |= {f"{name}_in_margins": beside_another_attribute((EDGES | MORE)[name]) for name in _SPLIT}
+
+# Four people are too few for their value to be shown, however many margins hold them.
+MORE["name_as_a_decision_in_margins"].rows += [("B", "Ada Lovelace", "north")] * 2
 
 CASES = {name: shared_case(folder, EXPECTED[name]) for name, folder in SHARED.items()} | MORE

@@ -9,6 +9,8 @@ import fairness_checks
 from fairness_checks.exports import dbt as dbt_export
 from tests.dbt.cases import SINGLE, TEXT, WHOLE
 
+pytestmark = pytest.mark.service
+
 # Sex, batch, selected and rejected. Batch 1 is uneven, 2 is even, and 3 is too small to tell.
 COUNTS = [
     ("F", 1, 20, 80),

@@ -1,6 +1,5 @@
 """The example project and the code in docs/dbt.md, run in order as a user would."""
 
-import re
 import shlex
 import shutil
 import subprocess
@@ -12,15 +11,17 @@ import duckdb
 import pytest
 
 from tests.dbt.project import REPOSITORY, dbt
+from tests.support import code_blocks
+
+pytestmark = pytest.mark.service
 
 EXAMPLE = REPOSITORY / "examples" / "dbt"
-PAGE = (REPOSITORY / "docs" / "dbt.md").read_text(encoding="utf-8")
 GATE, PUBLISH = "scored_applicants_disparate_impact", "published_decisions"
 BIASED = ("--vars", "penalty: 0.15")
 
 
 def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGE, flags=re.DOTALL)
+    return code_blocks("docs/dbt.md", language)
 
 
 def commands(block):

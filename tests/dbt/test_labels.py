@@ -10,6 +10,8 @@ from fairness_checks.counting import label_guards
 from tests.dbt.cases import TEXT
 from tests.dbt.project import dbt
 
+pytestmark = pytest.mark.service
+
 PHRASES = sorted({*no_answers.UNKNOWN_SPELLINGS, *no_answers.UNKNOWN_OPENINGS})
 ASCII = [
     *("F", "m.", "M / f / F", "f/m", "U.S.", "a . .", ".", "_", "_a__b_", "a_/_01", "01 / 02 / +3.50", "a / / b"),
@@ -70,7 +72,8 @@ MODELS = {
     "cleaned": """
         {% set scan = fairness_checks.new_scan(source('loaded', 'spellings')) %}
         {% do fairness_checks.read_column(scan, 'label') %}
-        with counted as ({{ fairness_checks.counted(scan, none) }}), {{ fairness_checks.labelled(scan) }}
+        with counted as ({{ fairness_checks.crossed(scan, none) }}),
+        {{ fairness_checks.labelled(scan, [scan.asked]) }}
         select raw_0, raw_0_key, raw_0_kind from labelled""",
     "listed": """
         {% for label in ASCII %}{{ 'union all ' if not loop.first }}

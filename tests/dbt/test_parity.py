@@ -13,6 +13,8 @@ from fairness_checks.labels import label_key
 from tests.dbt import cases, safety
 from tests.dbt.cases import BOOLEAN, DOUBLE, REFERENCE, SINGLE, TEXT, WHOLE
 
+pytestmark = pytest.mark.service
+
 CASES = cases.CASES | safety.CASES
 
 ARROW = {
@@ -128,6 +130,13 @@ def test_no_person_reaches_a_stored_failure_or_the_log(project, results):
     log = (project.folder / "logs" / "dbt.log").read_text(encoding="utf-8")
     assert "aaaaaa9@aaaaaaa.aaa" in stored
     assert [text for text in safety.PERSONAL if text in stored or text in log] == []
+
+
+def test_margins_count_each_row_once(results):
+    [missing] = rows_of(results, "missing_decision_in_margins")
+    assert "in 2 of the rows" in missing["message"]
+    [name] = rows_of(results, "name_as_a_decision_in_margins")
+    assert "in 4 of the rows, such as a value shaped like Aaa Aaaaaaaa" in name["message"]
 
 
 def test_segments_together_reach_the_exact_and_the_normal_test(results):

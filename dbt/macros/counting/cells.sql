@@ -2,8 +2,10 @@
 
 {% macro plan(model, options, intersections=true) %}
   {% set scan = fairness_checks.new_scan(model) %}
+  {% set judged = fairness_checks.read_attributes(scan, options, intersections) %}
+  {% set asked_by_groups = scan.asked | length %}
   {% set plan = dict(
-    fairness_checks.read_attributes(scan, options, intersections),
+    judged,
     scan=scan,
     sql=scan.sql,
     steps=fairness_checks.read_steps(scan, options),
@@ -21,6 +23,8 @@
       'weight': 'case when {} then cast({} as bigint) else 0 end'.format(whole, value),
     }) %}
   {% endif %}
+  {% set shared = scan.asked[asked_by_groups:] %}
+  {% do plan.update({'margins': fairness_checks.assign_margins(plan.attributes, plan.groups, shared)}) %}
   {% do fairness_checks.prepare_session() %}
   {% do return(plan) %}
 {% endmacro %}
@@ -28,7 +32,7 @@
 {% macro cells(plan) %}
   {%- set steps = plan.steps %}
   with
-  {{ fairness_checks.labelled(plan.scan) }},
+  {{ fairness_checks.labelled(plan.scan, plan.margins) }},
   scoped as (
     select *, ({{ (['people > 0'] + plan.filters | map(attribute='keeps') | list) | join(' and ') }}) as in_scope
     from (
@@ -39,8 +43,8 @@
   interpreted as {{ plan.sql.once }} (
     select *,
       {%- for group in plan.groups %}
-      {{ group.key }} as part_key_{{ loop.index }},
-      {{ group.name }} as part_name_{{ loop.index }},
+      {{ group.key }} as {{ group.key_column }},
+      {{ group.name }} as {{ group.name_column }},
       {%- endfor %}
       {{ plan.segment.key }} as segment_key,
       {{ plan.segment.name }} as segment

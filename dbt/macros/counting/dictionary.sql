@@ -5,16 +5,22 @@
    name    its commonest spelling.
    quoted  the value as an error may show it.
    kind    'unfoldable', 'unknown', 'identifier', 'suspect' or 'plain'. #}
-{% macro labelled(scan) %}
+{% macro labelled(scan, margins) %}
   {%- set sql = scan.sql %}
   {%- if scan.texts %}
   spelled as {{ sql.once }} (
     select raw_name, raw_text, people, {{ fairness_checks.spelling(sql, 'shortened') }} as spelling
     from (
-      {%- for raw, text in scan.texts.items() %}
+      {%- for raw, type in scan.texts.items() %}
+      {%- set is_timestamp = type.startswith(('timestamp', 'datetime')) %}
       {{ 'union all ' if not loop.first }}select '{{ raw }}' as raw_name, raw_text, people,
-        {{ fairness_checks.replace_all(sql, 'raw_text', ' 00:00:00([.]0+|[+]00)?$', '') if text.timestamp else 'raw_text' }} as shortened
-      from (select {{ fairness_checks.as_text(sql, raw) }} as raw_text, sum(people) as people from counted group by 1) as summed
+        {{ fairness_checks.replace_all(sql, 'raw_text', ' 00:00:00([.]0+|[+]00)?$', '') if is_timestamp else 'raw_text' }} as shortened
+      from (
+        select {{ fairness_checks.as_text(sql, raw) }} as raw_text,
+          sum(case when margin = {{ fairness_checks.margin_with(margins, [raw]) }} then people else 0 end) as people
+        from counted
+        group by 1
+      ) as summed
       {%- endfor %}
     ) as distinct_values
   ),

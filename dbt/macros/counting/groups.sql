@@ -1,7 +1,7 @@
 {# Attributes and segments, as SQL on the count table. A null `key` is the unknown bucket. The keys and names of
    an intersection's parts, and the keys of several `by` columns, are joined by a tab, which no cleaned label holds. #}
 
-{# Each attribute lists its `parts`, as places in `groups`, where a single-column entry is read once. #}
+{# Each attribute lists its `parts`, which are among `groups`, where a single-column entry is read once. #}
 {% macro read_attributes(scan, options, intersections=true) %}
   {% if options.groups is none %}
     {% do fairness_checks.refuse('`groups` is required: a column, a list of columns or a mapping.') %}
@@ -20,15 +20,16 @@
       {% set parts = [] %}
       {% for part in ([name] if single else fairness_checks.intersected(name, defined)) %}
         {% if part not in groups %}
-          {% do groups.update({part: fairness_checks.read_group(scan, part, defined[part])}) %}
+          {% do groups.update({part: fairness_checks.read_group(scan, part, defined[part], groups | length + 1)}) %}
         {% endif %}
-        {% do parts.append((groups | list).index(part) + 1) %}
+        {% do parts.append(groups[part]) %}
       {% endfor %}
       {% do attributes.append({
         'attribute': name,
         'parts': parts,
-        'key': 'part_key_' ~ parts | join(" || '\t' || part_key_"),
-        'name': 'part_name_' ~ parts | join(" || '\t' || part_name_"),
+        'size': parts | length,
+        'key': parts | join(" || '\t' || ", attribute='key_column'),
+        'name': parts | join(" || '\t' || ", attribute='name_column'),
       }) %}
     {% endif %}
   {% endfor %}
@@ -49,8 +50,10 @@
   {% do return(parts) %}
 {% endmacro %}
 
-{% macro read_group(scan, name, given) %}
+{# `key` and `name` are SQL, which `cells` holds as `key_column` and `name_column`. They read the columns `raws`. #}
+{% macro read_group(scan, name, given, number) %}
   {% set sql = scan.sql %}
+  {% set asked_before = scan.asked | length %}
   {% set group = fairness_checks.settings(
     'the attribute {!r}'.format(name),
     {'column': given} if given is string else given,
@@ -87,7 +90,13 @@
       else {{ label.name }} end
   {%- endset %}
   {% do return(dict(
-    label, column=column, key=key, name=names if renames else label.name,
+    label,
+    column=column,
+    raws=scan.asked[asked_before:],
+    key=key,
+    name=names if renames else label.name,
+    key_column='part_key_' ~ number,
+    name_column='part_name_' ~ number,
     is_named=([is_named] + cases | map('first') | list) | join(' or '),
   )) %}
 {% endmacro %}
@@ -151,7 +160,8 @@
     {% do names.append("{} || case when {} then '(blank)' else {} end".format(
       fairness_checks.literal(sql, column ~ ' = '), blank, label.name
     )) %}
-    {% do parts.append(dict(label, column=column, key='case when not {} then {} end'.format(blank, label.key))) %}
+    {% set key = 'case when not {} then {} end'.format(blank, label.key) %}
+    {% do parts.append(dict(label, column=column, key=key, margin=1)) %}
   {% endfor %}
   {% do return({
     'key': keys | join(" || '\t' || ") or "''",

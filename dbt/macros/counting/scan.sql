@@ -1,9 +1,23 @@
 {# The one scan of the model. It groups by raw values and numeric comparisons, and nothing else. #}
 
+{# What the scan is to read, which the `read_` macros fill in.
+
+   columns  the type of each of the model's columns.
+   grouped  the expressions to group by. The count table calls them raw_0, raw_1 and so on.
+   asked    those names, once for each time that one was asked for.
+   texts    the type of each of them that is a label.
+   made     the scratch tables so far. #}
 {% macro new_scan(model) %}
   {% set relation = fairness_checks.unfiltered(model) %}
   {% set scan = {
-    'sql': fairness_checks.dialect(), 'model': model, 'relation': relation, 'columns': {}, 'grouped': [], 'texts': {}, 'made': {},
+    'sql': fairness_checks.dialect(),
+    'model': model,
+    'relation': relation,
+    'columns': {},
+    'grouped': [],
+    'asked': [],
+    'texts': {},
+    'made': {},
   } %}
   {% if not relation.is_cte and load_relation(relation) %}
     {% for column in adapter.get_columns_in_relation(relation) %}
@@ -43,19 +57,21 @@
 {# Group by `expression`, and return its name in the count table. #}
 {% macro group_by(scan, expression) %}
   {% if expression not in scan.grouped %}{% do scan.grouped.append(expression) %}{% endif %}
-  {% do return('raw_' ~ scan.grouped.index(expression)) %}
+  {% set raw = 'raw_' ~ scan.grouped.index(expression) %}
+  {% do scan.asked.append(raw) %}
+  {% do return(raw) %}
 {% endmacro %}
 
 {# Group by `expression` as a label, and return the columns that `labelled` has for it. #}
-{% macro read_label(scan, expression, timestamp=false) %}
+{% macro read_label(scan, expression, type='text') %}
   {% set raw = fairness_checks.group_by(scan, expression) %}
-  {% do scan.texts.update({raw: {'timestamp': timestamp}}) %}
+  {% do scan.texts.update({raw: type}) %}
   {% do return({'key': raw ~ '_key', 'name': raw ~ '_name', 'quoted': raw ~ '_quoted', 'kind': raw ~ '_kind'}) %}
 {% endmacro %}
 
 {% macro read_column(scan, name) %}
   {% set column = fairness_checks.find_column(scan, name) %}
-  {% do return(fairness_checks.read_label(scan, column.sql, column.type.startswith(('timestamp', 'datetime')))) %}
+  {% do return(fairness_checks.read_label(scan, column.sql, column.type)) %}
 {% endmacro %}
 
 {# A column's `value` as a number, and the `type` that a cutoff takes. Where it has no number, a numeric column
@@ -113,13 +129,16 @@
   {% do return(fairness_checks.group_by(scan, '({} {} {})'.format(number.value, operator, typed))) %}
 {% endmacro %}
 
-{% macro counted(scan, weight) %}
+{# Every combination of raw values, with its rows and the people that they stand for. #}
+{% macro crossed(scan, weight) %}
+  {%- set hashable = scan.texts.values() | reject('in', scan.sql.hashable_types) | list == [] %}
     select
       {%- for expression in scan.grouped %}
       {{ expression }} as raw_{{ loop.index0 }},
       {%- endfor %}
       count(*) as model_rows,
-      cast({{ 'sum(' ~ weight ~ ')' if weight else 'count(*)' }} as bigint) as people
+      cast({{ 'sum(' ~ weight ~ ')' if weight else 'count(*)' }} as bigint) as people,
+      1 as margin
     from (select * from {{ scan.model }}) as tested
-    group by {{ range(1, scan.grouped | length + 1) | join(', ') }}
+    group by {{ range(1, scan.grouped | length + 1) | join(', ') }}{{ scan.sql.by_hash if hashable }}
 {% endmacro %}

@@ -5,7 +5,7 @@
    losses    every table again for each kind of loss, with the `lost` rows counted as rejected. The tables of the
              data as it is have the loss 'none'. A filter's 'blank' rows have no stage or segment. #}
 {% macro tallies(plan, each_stage=false, together=false, losses=[]) %}
-  {{ fairness_checks.run_once(plan.scan, 'counted', fairness_checks.counted(plan.scan, plan.get('weight'))) }},
+  {{ fairness_checks.counted(plan) }},
   {{ fairness_checks.run_once(plan.scan, 'cells', fairness_checks.cells(plan)) }},
   {{ fairness_checks.problems(plan) }},
   {{ fairness_checks.run_once(plan.scan, 'tallies', fairness_checks.tallied(plan, each_stage, together, losses)) }}
@@ -25,7 +25,7 @@
       {{ fairness_checks.literal(sql, attribute.attribute) }} as attribute,
       min(segment) as segment, min({{ attribute.name }}) as group_name, sum(people) as people
     from cells
-    where {{ (['people > 0'] + plan.filters | map(attribute='keeps_or_blank') | list) | join(' and ')
+    where margin = {{ attribute.margin }} and {{ (['people > 0'] + plan.filters | map(attribute='keeps_or_blank') | list) | join(' and ')
       if 'blank' in losses else 'in_scope' }}
     group by 1, 2, 3, 4, 5
     {%- endfor %}

@@ -4,27 +4,27 @@
    in a way that one person's could not: in outcome for a group, and in each attribute for a segment. #}
 {% macro column_values(plan) %}
   {%- set sql = plan.sql %}
-  {%- set selected = 'sum(case when first_not_passed > {} then people else 0 end)'.format(plan.steps | length) %}
   column_labels as (
     {%- for part in plan.groups + plan.segment.parts %}
     {%- set is_group = loop.index <= plan.groups | length %}
+    {%- set people = 'case when margin = {} then people else 0 end'.format(part.margin) %}
+    {%- set selected = 'sum(case when first_not_passed > {} then {} else 0 end)'.format(plan.steps | length, people) %}
     {{ 'union all ' if not loop.first }}select
-      {{ 'part_key_' ~ loop.index if is_group else part.key }} as label_key,
+      {{ part.key_column if is_group else part.key }} as label_key,
       {{ loop.index }} as column_number,
       {{ fairness_checks.literal(sql, '{!r}'.format(part.column)) }} as column_name,
       {{ is_group | lower }} as is_group,
       min({{ part.quoted }}) as quoted,
       min(case when {{ part.get('is_named', 'false') }} then null else {{ part.kind }} end) as unnamed_kind,
-      {%- for _ in plan.groups %}
-      {% if is_group %}{{ selected }} not in (0, sum(people))
-      {%- else %}min(coalesce(part_key_{{ loop.index }}, '')) <> max(coalesce(part_key_{{ loop.index }}, ''))
-      {%- endif %} as mixed_{{ loop.index }},
+      {%- for group in plan.groups %}
+      {%- set key = "case when margin = {} then coalesce({}, '') end".format(group.margin, group.key_column) %}
+      {{ selected ~ ' not in (0, sum(people))' if is_group else 'min({0}) <> max({0})'.format(key) }} as mixed_{{ loop.index }},
       {%- endfor %}
       {{ selected }} as selected,
-      sum(people) as people
+      sum({{ people }}) as people
     from cells
     {#- Bins are the test's own labels. #}
-    where {{ 'false' if 'is_unreadable' in part else 'in_scope' }}
+    where {{ 'false' if 'is_unreadable' in part else 'in_scope' }}{{ ' and margin = ' ~ part.margin if is_group }}
     group by 1
     {%- endfor %}
   ),

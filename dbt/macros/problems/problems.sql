@@ -2,6 +2,7 @@
 
 {% macro problems(plan) %}
   {%- set open_lists = (plan.filters + plan.steps) | selectattr('is_open') | list %}
+  {%- set part_problems = fairness_checks.part_problems(plan) %}
   {{ fairness_checks.column_values(plan) }},
   {{ fairness_checks.sums(plan.sql) }},
   {%- if open_lists %}
@@ -10,25 +11,32 @@
   problems as {{ plan.sql.once }} (
     {{ fairness_checks.finding(plan.sql, "'error'", 'code', [['message']]) }}
     from (
-      {{ fairness_checks.reported(plan.sql, fairness_checks.row_problems(plan), 'cells') }}
-      union all
-      {{ fairness_checks.reported(
-        plan.sql, fairness_checks.column_problems(plan), 'column_values where label_key is not null group by column_number'
-      ) }}
-      union all
-      {{ fairness_checks.sum_problems(plan.sql) }}
-      {%- if open_lists %}
-      union all
-      {{ fairness_checks.near_problems(plan.sql) }}
-      {%- endif %}
-    ) as every_kind
+      select distinct code, message
+      from (
+        {{ fairness_checks.reported(plan.sql, fairness_checks.row_problems(plan), 'cells where margin = 1') }}
+        {%- if part_problems %}
+        union all
+        {{ fairness_checks.reported(plan.sql, part_problems, 'cells') }}
+        {%- endif %}
+        union all
+        {{ fairness_checks.reported(
+          plan.sql, fairness_checks.column_problems(plan), 'column_values where label_key is not null group by column_number'
+        ) }}
+        union all
+        {{ fairness_checks.sum_problems(plan.sql) }}
+        {%- if open_lists %}
+        union all
+        {{ fairness_checks.near_problems(plan.sql) }}
+        {%- endif %}
+      ) as every_kind
+    ) as each_once
   )
 {% endmacro %}
 
 {# The code and message of each problem that holds. A problem is a code, a test on aggregates of `source`, and a
    sentence. #}
 {% macro reported(sql, found, source) %}
-      select distinct code, message
+      select code, message
       from (
         select
           case step {% for code, _, _ in found %}when {{ loop.index0 }} then '{{ code }}' {% endfor %}end as code,

@@ -86,6 +86,7 @@
   {% do return(found) %}
 {% endmacro %}
 
+{# Problems with the filters, steps and counts, which every margin shows alike. #}
 {% macro row_problems(plan) %}
   {% set found = [(
     'no_rows', fairness_checks.rows_where("in_scope and outcome in ('yes', 'no')") ~ ' = 0',
@@ -95,24 +96,6 @@
     {% do found.extend(fairness_checks.condition_problems(plan.sql, condition)) %}
   {% endfor %}
   {% for step in plan.steps %}{% do found.extend(fairness_checks.step_problems(plan.sql, step, loop.index)) %}{% endfor %}
-  {% for part in plan.groups + plan.segment.parts %}
-    {% if 'is_unreadable' in part %}
-      {% do found.append(fairness_checks.rows_problem(
-        'unreadable_value', 'in_scope and ' ~ part.is_unreadable,
-        'Column {!r} has `bins`, but is not a number'.format(part.column),
-        "Correct them, or list the values under the attribute's `unknown`.", part.quoted,
-      )) %}
-    {% elif fairness_checks.unfoldable(plan.sql) %}
-      {% do found.append(fairness_checks.unfoldable_label(part.column, part, 'in_scope')) %}
-    {% endif %}
-  {% endfor %}
-  {% for attribute in plan.attributes if attribute.parts | length > 1 %}
-    {% set groups = 'count(distinct case when in_scope then {} end)'.format(attribute.key) %}
-    {% do found.append(('too_many_groups', groups ~ ' > 2000', [
-      'The intersection {!r} has '.format(attribute.attribute), [groups],
-      ' groups, and the limit is 2,000. Intersect fewer attributes, or merge groups with `labels`.',
-    ])) %}
-  {% endfor %}
   {% if plan.steps | length > 1 and plan.out_of_order == 'error' %}
     {% do found.append(fairness_checks.rows_problem(
       'out_of_order', 'in_scope and stopped_at = 0', 'A later stage is passed without an earlier one',
@@ -129,5 +112,30 @@
       'The `count` column {!r} adds up to over 10,000,000,000,000, the limit. Check it.'.format(plan.count_column),
     ])) %}
   {% endif %}
+  {% do return(found) %}
+{% endmacro %}
+
+{# Problems with the rows of a group, a segment or an intersection, each in its own margin. #}
+{% macro part_problems(plan) %}
+  {% set found = [] %}
+  {% for part in plan.groups + plan.segment.parts %}
+    {% set scope = 'in_scope and margin = ' ~ part.margin %}
+    {% if 'is_unreadable' in part %}
+      {% do found.append(fairness_checks.rows_problem(
+        'unreadable_value', scope ~ ' and ' ~ part.is_unreadable,
+        'Column {!r} has `bins`, but is not a number'.format(part.column),
+        "Correct them, or list the values under the attribute's `unknown`.", part.quoted,
+      )) %}
+    {% elif fairness_checks.unfoldable(plan.sql) %}
+      {% do found.append(fairness_checks.unfoldable_label(part.column, part, scope)) %}
+    {% endif %}
+  {% endfor %}
+  {% for attribute in plan.attributes if attribute.size > 1 %}
+    {% set groups = 'count(distinct case when in_scope and margin = {} then {} end)'.format(attribute.margin, attribute.key) %}
+    {% do found.append(('too_many_groups', groups ~ ' > 2000', [
+      'The intersection {!r} has '.format(attribute.attribute), [groups],
+      ' groups, and the limit is 2,000. Intersect fewer attributes, or merge groups with `labels`.',
+    ])) %}
+  {% endfor %}
   {% do return(found) %}
 {% endmacro %}

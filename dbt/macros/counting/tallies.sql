@@ -27,7 +27,7 @@
     from cells
     where margin = {{ attribute.margin }} and {{ (['people > 0'] + plan.filters | map(attribute='keeps_or_blank') | list) | join(' and ')
       if 'blank' in losses else 'in_scope' }}
-    group by 1, 2, 3, 4, 5
+    group by 1, 2, 3, 4, 5{{ sql.by_hash }}
     {%- endfor %}
   ),
   {#- Where a part holds a slash, two intersections can read alike. Those get quotes around such parts. #}
@@ -89,5 +89,5 @@
     cast(sum(judged + lost) as bigint) as n,
     cast(sum(lost) as bigint) as lost
   from placed
-  group by loss, attribute_number, attribute, single_stage, stage, together, segment_key, group_key
+  group by loss, attribute_number, attribute, single_stage, stage, together, segment_key, group_key{{ sql.by_hash }}
 {% endmacro %}

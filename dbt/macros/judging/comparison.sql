@@ -20,7 +20,7 @@
 {%- set relations %}
   {{ fairness_checks.tallies(plan, each_stage, split_by != '', losses) }},
   {{ fairness_checks.standing(plan, options.reference, options.allow_all_selected) }},
-  {{ fairness_checks.run_once(plan.scan, 'flagged', fairness_checks.flagged(sql, min_ratio, alpha, tested, split_by != '')) }},
+  {{ fairness_checks.run_once(plan.scan, 'flagged', fairness_checks.flagged(sql, min_ratio, alpha, tested, split_by != '', options.strict)) }},
   {%- if options.strict %}
   {{ fairness_checks.skewed(sql, fairness_checks.bucket_defaults()) }},
   {%- endif %}
@@ -61,8 +61,9 @@
 {{ fairness_checks.conclude(plan.scan, fairness_checks.verdict(relations, options)) }}
 {% endmacro %}
 
-{# Each low pair with its code, and its `place` among the group's, worst first. #}
-{% macro flagged(sql, min_ratio, alpha, tested, segmented) %}
+{# Each low pair with its code, and its `place` among the group's, worst first. A pair that could be chance only
+   warns, so it is left out unless the test is `strict`. #}
+{% macro flagged(sql, min_ratio, alpha, tested, segmented, strict) %}
   {%- set carried = [
     'table_id', 'loss', 'together', 'attribute', 'stage', 'segment', 'group_key', 'group_name', 'behind_as_reference',
     'versus_key', 'versus', 'versus_x', 'versus_n', 'ratio',
@@ -91,11 +92,13 @@
     select {{ columns }}, adjusted_p,
       case when behind_as_reference then 'above_reference' else 'below_threshold' end as code
     from confirmed{{ suffix }}
-    union all
     {%- endif %}
+    {{ 'union all' if tested and strict }}
+    {%- if strict or not tested %}
     select {{ columns }}, cast(null as {{ sql.double }}) as adjusted_p,
       '{{ 'inconclusive' if tested else 'below_threshold' }}' as code
     from low_against_reference{{ suffix }}
+    {%- endif %}
     {%- endfor %}
   ) as both_kinds
 {% endmacro %}

@@ -20,11 +20,17 @@
    The one-sided test is for x/n below y/m. #}
 {% macro significant(sql, name, source, columns, alpha, two_sided=false) %}
   {%- set carried = (columns + ['x', 'n', 'y', 'm', 'share']) | join(', ') %}
+  {#- p is at least exp(-X) / ((n + 1)(m + 1)), where X is Pearson's chi-square. That clears most rows cheaply. #}
   {{ name }}_counts as {{ sql.once }} (
-    select {{ carried }},
-      cast(x as {{ sql.double }}) as a, cast(n - x as {{ sql.double }}) as b,
-      cast(y as {{ sql.double }}) as c, cast(m - y as {{ sql.double }}) as d
-    from {{ source }}
+    select *
+    from (
+      select {{ carried }},
+        cast(x as {{ sql.double }}) as a, cast(n - x as {{ sql.double }}) as b,
+        cast(y as {{ sql.double }}) as c, cast(m - y as {{ sql.double }}) as d
+      from {{ source }}
+    ) as four_cells
+    where (a + b + c + d) * (a * d - b * c) * (a * d - b * c)
+      >= (a + b) * (c + d) * (a + c) * (b + d) * -ln(share * (a + b + 1) * (c + d + 1))
   ),
   {{ name }}_observed as {{ sql.once }} (
     select *,

@@ -1,7 +1,7 @@
 {# The pairs of groups that count. In each, x of n is held against versus_x of versus_n, and tested against y of m at
    its `share` of alpha. Defines:
 
-   paired                 every pair of the tables that add up the segments, and the low pairs of the others.
+   paired                 every pair of the tables that add up the segments, and the others' pairs that the next two need.
    low_against_reference  each group of those others that is below `min_ratio` of its reference.
    low_pairs              their low pairs whose order survives one moved selection. #}
 {% macro pairs(sql, min_ratio, alpha, segmented) %}
@@ -9,6 +9,7 @@
     'table_id', 'family_id', 'loss', 'together', 'attribute', 'stage', 'segment', 'group_key', 'group_name', 'x', 'n',
     'is_reference', 'reference_mode', 'large_groups', 'sharing_tables', 'all_pairs', 'large_pairs',
   ] %}
+  {%- set survives_a_move = 'cast(x + 1 as {0}) * m <= cast(y - 1 as {0}) * n'.format(sql.exact) %}
   contenders as {{ sql.once }} (
     select {{ own[:-2] | join(', ') }}, known_x, known_n,
       case reference_mode
@@ -53,6 +54,7 @@
       where reference_mode = 'overall'
         and (together or {{ fairness_checks.below(sql, 'x', 'n', min_ratio, 'known_x', 'known_n') }})
     ) as both_kinds
+    where together or to_reference or {{ survives_a_move }}
   ),
   low_ratios as (
     select *, cast(x as {{ sql.double }}) * versus_n / nullif(cast(versus_x as {{ sql.double }}) * n, 0) as ratio
@@ -60,7 +62,5 @@
     where not together
   ),
   low_against_reference as (select * from low_ratios where to_reference),
-  low_pairs as (
-    select * from low_ratios where cast(x + 1 as {{ sql.exact }}) * m <= cast(y - 1 as {{ sql.exact }}) * n
-  )
+  low_pairs as (select * from low_ratios where {{ survives_a_move }})
 {% endmacro %}

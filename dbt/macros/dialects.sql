@@ -1,4 +1,7 @@
-{# Everything that differs between warehouses. #}
+{# Everything that differs between warehouses.
+
+   One habit of the whole package is for PostgreSQL: every large inner join is written as a full join, with a filter
+   after it where rows may be unmatched. Stale statistics then cannot make the planner choose a nested loop. #}
 
 {% macro dialect() %}
   {% do return(adapter.dispatch('dialect', 'fairness_checks')()) %}
@@ -163,3 +166,8 @@
     replacement=fairness_checks.literal(sql, replacement.replace('\\', sql.group_mark)),
   )) %}
 {% endmacro %}
+
+{# The entry of `values` at the row's `step`, which the dialect's `steps` counts from 0. #}
+{% macro at_step(values) -%}
+  case step {% for value in values %}when {{ loop.index0 }} then {{ value }} {% endfor %}end
+{%- endmacro %}

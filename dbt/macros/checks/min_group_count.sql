@@ -48,7 +48,7 @@
     {{ fairness_checks.no_evidence(sql) }}
   )
 {%- endset %}
-{{ fairness_checks.conclude(plan.scan, fairness_checks.verdict(relations, options)) }}
+{{ fairness_checks.verdict(plan, relations, options) }}
 {%- endif %}
 {% endtest %}
 

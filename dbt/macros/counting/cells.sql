@@ -1,5 +1,6 @@
-{# The count table, with what each cell means: its groups, segment, the step it `stopped_at` and its `outcome` there. #}
+{# From a test's arguments to the cells that it counts. #}
 
+{# The test's `attributes`, `groups`, `steps`, `filters` and `segment` as SQL, and the `scan` and `margins` for them. #}
 {% macro plan(model, options, intersections=true) %}
   {% set scan = fairness_checks.new_scan(model) %}
   {% set judged = fairness_checks.read_attributes(scan, options, intersections) %}
@@ -29,12 +30,13 @@
   {% do return(plan) %}
 {% endmacro %}
 
+{# The count table, with what each cell means: its groups, segment, the step it `stopped_at` and its `outcome` there. #}
 {% macro cells(plan) %}
   {%- set steps = plan.steps %}
   with
   {{ fairness_checks.labelled(plan.scan, plan.margins) }},
   scoped as (
-    select *, ({{ (['people > 0'] + plan.filters | map(attribute='keeps') | list) | join(' and ') }}) as in_scope
+    select *, (people > 0 and {{ fairness_checks.kept_by(plan.filters) }}) as in_scope
     from (
       select *{% for condition in plan.filters + steps %}, {{ condition.reading }} as {{ condition.state }}{% endfor %}
       from labelled

@@ -65,7 +65,7 @@
   {% endfor %}
   {% for condition in conditions | rejectattr('bounds') | list + conditions | selectattr('bounds') | list %}
     {% set state = 'filter_' ~ loop.index %}
-    {% set scope = (['people > 0'] + filters | map(attribute='keeps') | list) | join(' and ') %}
+    {% set scope = 'people > 0 and ' ~ fairness_checks.kept_by(filters) %}
     {% set filter = fairness_checks.read_condition(scan, condition, state, scope) %}
     {% set only_removes = filter.none_of and not filter.one_of %}
     {% set keeps = "{} in ('yes'{})".format(state, ", 'missing'" if only_removes else '') %}
@@ -73,6 +73,11 @@
     {% do filters.append(dict(filter, keeps=keeps, keeps_or_blank='({} or {})'.format(keeps, is_blank))) %}
   {% endfor %}
   {% do return(filters) %}
+{% endmacro %}
+
+{# Whether all of `filters` keep a row. #}
+{% macro kept_by(filters, or_blank=false) %}
+  {% do return(filters | join(' and ', attribute='keeps_or_blank' if or_blank else 'keeps') or 'true') %}
 {% endmacro %}
 
 {# What a row must pass, in order: the stages, the decision as a single step, or nothing. #}

@@ -59,7 +59,6 @@
   labelled as (
     select *
     from counted
-    {#- Inner joins in effect. Written this way, stale statistics cannot make PostgreSQL choose a nested loop. #}
     {%- for raw in scan.texts %}
     full join (
       select raw_text as {{ raw }}_text

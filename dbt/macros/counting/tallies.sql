@@ -15,6 +15,7 @@
   {%- set sql = plan.sql %}
   {%- set tab = "'\t'" %}
   {%- set stages = plan.steps | map(attribute='name') | list + ['end_to_end'] if each_stage else [none] %}
+  {%- set kept = fairness_checks.kept_by(plan.filters, or_blank='blank' in losses) %}
   with
   {#- One attribute at a time, so that the stages multiply a few rows and not every cell. #}
   by_attribute as (
@@ -25,8 +26,7 @@
       {{ fairness_checks.literal(sql, attribute.attribute) }} as attribute,
       min(segment) as segment, min({{ attribute.name }}) as group_name, sum(people) as people
     from cells
-    where margin = {{ attribute.margin }} and {{ (['people > 0'] + plan.filters | map(attribute='keeps_or_blank') | list) | join(' and ')
-      if 'blank' in losses else 'in_scope' }}
+    where margin = {{ attribute.margin }} and people > 0 and {{ kept }}
     group by 1, 2, 3, 4, 5{{ sql.by_hash }}
     {%- endfor %}
   ),

@@ -50,11 +50,14 @@
 {%- endmacro %}
 
 {# The whole query, from `relations` that define `problems` and `findings`. Data that cannot be judged gets no verdict. #}
-{% macro verdict(relations, options) %}
+{% macro verdict(plan, relations, options) %}
+{%- set query %}
 with {{ relations }}
 select * from problems
 union all
 select * from findings
 where {{ "status in ('fail', 'warn')" if options.strict else "status = 'fail'" }}
   and not exists (select 1 from problems)
+{% endset %}
+{{- fairness_checks.conclude(plan.scan, query) }}
 {% endmacro %}

@@ -19,7 +19,6 @@
       from all_lines
       where loss <> 'none' and known and known_groups >= 2
     ) as kept
-    {#- An inner join in effect. Written this way, stale statistics cannot make PostgreSQL choose a nested loop. #}
     full join (select table_id, group_key, versus, ratio from flagged where code = 'below_threshold' and place = 1) as failing
       on failing.table_id = kept.table_id and failing.group_key = kept.group_key
     where coalesce(ratio >= 0 and {{ fairness_checks.loses_more(sql, 10) }}, false)

@@ -1,17 +1,20 @@
-{# The pairs of groups that count. In each, x of n is held against versus_x of versus_n, and tested against y of m at
-   its `share` of alpha. Defines:
+{# The pairs of groups to compare, and the findings about them. #}
+
+{# In each pair, x of n is held against versus_x of versus_n, and tested against y of m at its `share` of alpha.
+   Defines:
 
    paired                 every pair of the tables that add up the segments, and the others' pairs that the next two need.
    low_against_reference  each group of those others that is below `min_ratio` of its reference.
    low_pairs              their low pairs whose order survives one moved selection. #}
 {% macro pairs(sql, min_ratio, alpha, segmented) %}
-  {%- set own = [
+  {%- set line = [
     'table_id', 'family_id', 'loss', 'together', 'attribute', 'stage', 'segment', 'group_key', 'group_name', 'x', 'n',
-    'is_reference', 'reference_mode', 'large_groups', 'sharing_tables', 'all_pairs', 'large_pairs',
+    'is_reference', 'reference_mode', 'large_groups', 'sharing_tables',
   ] %}
+  {%- set own = line + ['all_pairs', 'large_pairs'] %}
   {%- set survives_a_move = 'cast(x + 1 as {0}) * m <= cast(y - 1 as {0}) * n'.format(sql.exact) %}
   contenders as {{ sql.once }} (
-    select {{ own[:-2] | join(', ') }}, known_x, known_n,
+    select {{ line | join(', ') }}, known_x, known_n,
       case reference_mode
         when 'overall' then known_groups
         when 'named' then 2 * (known_groups - 1)
@@ -40,7 +43,6 @@
       select low.{{ own | join(', low.') }}, high.is_reference as to_reference,
         high.group_key as versus_key, high.group_name as versus, high.x as versus_x, high.n as versus_n, high.x as y, high.n as m
       from contenders as low
-      {#- An inner join in effect. Written this way, stale statistics cannot make PostgreSQL choose a nested loop. #}
       full join contenders as high on high.table_id = low.table_id
       where coalesce(
         (low.reference_mode = 'highest' or low.is_reference or high.is_reference)
@@ -64,3 +66,66 @@
   low_against_reference as (select * from low_ratios where to_reference),
   low_pairs as (select * from low_ratios where {{ survives_a_move }})
 {% endmacro %}
+
+{# Each low pair with its code, and its `place` among the group's, worst first. A pair that could be chance only
+   warns, so it is left out unless the test is `strict`. #}
+{% macro flagged(sql, min_ratio, alpha, tested, segmented, strict) %}
+  {%- set carried = [
+    'table_id', 'loss', 'together', 'attribute', 'stage', 'segment', 'group_key', 'group_name', 'behind_as_reference',
+    'versus_key', 'versus', 'versus_x', 'versus_n', 'ratio',
+  ] %}
+  {%- set columns = (carried + ['x', 'n']) | join(', ') %}
+  with
+  {{ fairness_checks.pairs(sql, min_ratio, alpha, segmented) }}
+  {%- if tested %},
+  {{ fairness_checks.significant(sql, 'confirmed', 'low_pairs', carried, alpha) }}
+  {%- endif %}
+  {%- if segmented %},
+  {{ fairness_checks.pairs_together(sql, min_ratio) }}
+  {%- endif %}
+  {%- if tested and segmented %},
+  {{ fairness_checks.significant_together(sql, alpha) }}
+  {%- endif %}
+  select *,
+    row_number() over (
+      partition by table_id, group_key
+      order by code = 'inconclusive', ratio, cast(versus_x as {{ sql.double }}) / versus_n desc, versus
+    ) as place
+  from (
+    {%- for suffix in (['', '_together'] if segmented else ['']) %}
+    {{ 'union all' if not loop.first }}
+    {%- if tested %}
+    select {{ columns }}, adjusted_p,
+      case when behind_as_reference then 'above_reference' else 'below_threshold' end as code
+    from confirmed{{ suffix }}
+    {%- endif %}
+    {{ 'union all' if tested and strict }}
+    {%- if strict or not tested %}
+    select {{ columns }}, cast(null as {{ sql.double }}) as adjusted_p,
+      '{{ 'inconclusive' if tested else 'below_threshold' }}' as code
+    from low_against_reference{{ suffix }}
+    {%- endif %}
+    {%- endfor %}
+  ) as both_kinds
+{% endmacro %}
+
+{% macro pair_findings(sql, min_ratio, split_by) -%}
+  {%- set ratio = fairness_checks.shown_ratio('ratio') %}
+  {{ fairness_checks.table_finding(
+    sql, "case when code = 'below_threshold' then 'fail' else 'warn' end", 'code',
+    [
+      ['group_name'], ' selected at ', [fairness_checks.decimals(sql, ratio, 3)], ' of the rate of ', ['versus'],
+      ["case when together then {} else ' (' end".format(fairness_checks.literal(sql, ' within ' ~ split_by ~ ' (pooled '))],
+      ['x'], '/', ['n'], ' against ', ['versus_x'], '/', ['versus_n'], ')',
+      ["case code
+        when 'inconclusive' then ': low, but could be chance'
+        when 'above_reference' then ': the reference is the group that is behind'
+        else ', below " ~ min_ratio ~ "' end"], '.',
+    ],
+    group_name='group_name', versus='versus', selected='x', total='n', ratio=ratio,
+    adjusted_p=fairness_checks.decimals(sql, 'adjusted_p', 6),
+  ) }}
+  from flagged
+  {#- A group that is behind many is reported against the ten that it is furthest behind. #}
+  where loss = 'none' and place <= case when code = 'inconclusive' then 1 else 10 end
+{%- endmacro %}

@@ -1,4 +1,7 @@
-{# The segments judged together, by the Mantel-Haenszel ratio, as `within` does. Defines:
+{# The segments judged together, as `within` does: by the Mantel-Haenszel ratio and the one-sided
+   Cochran-Mantel-Haenszel test. An exact test replaces that where the variance is under 100. #}
+
+{# Defines:
 
    layers                          each pair's counts in the segments that hold both, and how often they repeat.
    low_against_reference_together  and
@@ -18,7 +21,6 @@
     from (
       select low.family_id, low.group_key, high.group_key as versus_key, low.x, low.n, high.x as y, high.n as m
       from strata as low
-      {#- An inner join in effect. Written this way, stale statistics cannot make PostgreSQL choose a nested loop. #}
       full join strata as high on high.table_id = low.table_id
       where coalesce(
         low.group_key <> high.group_key and (low.reference_mode = 'highest' or low.is_reference or high.is_reference), false
@@ -85,3 +87,92 @@
     {{ ' and ' if not loop.first }}{{ one }}.{{ key }} = {{ other }}.{{ key }}
   {%- endfor %}
 {%- endmacro %}
+
+{# The normal distribution's tail beyond z, by Laplace's continued fraction. It is good to 1e-5 from z = 1 up, and no
+   share of alpha is as large as the tail there. #}
+{% macro normal_tail(z) -%}
+  exp(greatest(-{{ z }} * {{ z }} / 2, -600)) / 2.5066282746310002
+    {% for k in range(1, 36) %}/ ({{ z }} + {{ k }} {% endfor %}/ ({{ z }} + 36 / 6.0){{ ')' * 35 }}
+{%- endmacro %}
+
+{# Defines `confirmed_together`: the rows of `low_pairs_together` with p < share, and their `adjusted_p`.
+
+   The exact p is the chance that the segments' hypergeometric counts add up to no more than was seen. Their
+   characteristic functions multiply, and 128 frequencies invert the product for any surplus under 256. #}
+{% macro significant_together(sql, alpha) %}
+  {%- set pair = 'family_id, group_key, versus_key' %}
+  {#- Most pairs need no sum. The tail is over a tenth of exp(-z * z), and under Bernstein's bound. #}
+  screened_together as {{ sql.once }} (
+    select *,
+      (-excess - 0.5) / sqrt(pair_variance) as z,
+      excess * excess / (2 * pair_variance - excess * 2 / 3) > 16 - ln(share) as beyond_doubt
+    from low_pairs_together
+    where excess * excess > pair_variance * -ln(10 * share)
+  ),
+  exact_layers as {{ sql.once }} (
+    select *, greatest(-least(a, d), floor(mean - a - reach)) as first_shift, least(b, c, ceil(mean - a + reach)) as last_shift
+    from (
+      select layers.family_id, layers.group_key, layers.versus_key, repeats,
+        layers.x as a, layers.n - layers.x as b, layers.y as c, layers.m - layers.y as d,
+        layers.n * (layers.x + layers.y) / (layers.n + layers.m) as mean,
+        9 * sqrt(layer_variance) + 15 as reach,
+        pair_variance
+      from layers
+      full join (select * from screened_together where pair_variance < 100 and not beyond_doubt) as few
+        on {{ fairness_checks.same_pair('layers', 'few') }}
+    ) as joined
+    where coalesce(pair_variance > 0 and least(a + c, b + d) > 0, false)
+  ),
+  {#- Many segments and pairs have the same counts, which are transformed once. #}
+  exact_counts as (select distinct a, b, c, d, first_shift, last_shift from exact_layers),
+  exact_logs as {{ sql.once }} (
+    select a, b, c, d, shift,
+      {{ fairness_checks.log_factorials(['a + shift', 'b - shift', 'c - shift', 'd + shift']) }} as log_shifted
+    from (
+      select *, first_shift + step as shift
+      from ({{ sql.steps.format(rows='exact_counts', last='cast(last_shift - first_shift as integer)') }}) as stepped
+    ) as shifted
+  ),
+  exact_terms as {{ sql.once }} (
+    {#- BigQuery cannot partition by a float. #}
+    select a, b, c, d, shift, exp(greatest(min(log_shifted) over (
+      partition by cast(a as bigint), cast(b as bigint), cast(c as bigint), cast(d as bigint)
+    ) - log_shifted, -200)) as weight
+    from exact_logs
+  ),
+  exact_waves as {{ sql.once }} (
+    select a, b, c, d, frequency,
+      sum(weight * cos(frequency * shift)) / sum(weight) as cosine,
+      sum(weight * sin(frequency * shift)) / sum(weight) as sine
+    from (
+      select *, (cast(step as {{ sql.double }}) + 0.5) * 3.141592653589793 / 128 as frequency
+      from ({{ sql.steps.format(rows='exact_terms', last=127) }}) as stepped
+    ) as turned
+    group by a, b, c, d, frequency
+  ),
+  exact_together as (
+    select {{ pair }}, 0.5 - sum(height * sin(angle - frequency / 2) / sin(frequency / 2)) / 256 as exact_p
+    from (
+      select {{ pair }}, frequency,
+        exp(greatest(sum(repeats * ln(greatest(cosine * cosine + sine * sine, 1e-200))) / 2, -200)) as height,
+        sum(repeats * atan2(sine, cosine)) as angle
+      from exact_layers full join exact_waves using (a, b, c, d)
+      group by {{ pair }}, frequency
+    ) as multiplied
+    group by {{ pair }}
+  ),
+  confirmed_together as (
+    select *, p / share * {{ alpha }} as adjusted_p
+    from (
+      select screened_together.*,
+        case
+          when beyond_doubt then 0
+          when pair_variance < 100 then greatest(exact_p, 0)
+          else {{ fairness_checks.normal_tail('z') }}
+        end as p
+      from screened_together
+      full join exact_together on {{ fairness_checks.same_pair('screened_together', 'exact_together') }}
+    ) as tested
+    where coalesce(p < share * (1 - 1e-9), false)
+  )
+{% endmacro %}

@@ -13,6 +13,11 @@
     {%- for condition in conditions %}
     {%- set listed = condition.one_of + condition.none_of + condition.withdrawn %}
     {%- set key = condition.label.key %}
+    {%- set keys, phrases = [], [] %}
+    {%- for value in listed %}
+      {%- do keys.append(fairness_checks.key_of(sql, value)) %}
+      {%- do phrases.append(fairness_checks.literal(sql, 'column {!r} names {!r}'.format(condition.column, value))) %}
+    {%- endfor %}
     {{ 'union all ' if not loop.first }}select {{ loop.index }} as list_number, {{ key }} as label_key,
       cast(null as {{ sql.text }}) as listed,
       min(case when {{ condition.scope }} and not {{ fairness_checks.among(sql, key, listed) }}
@@ -20,11 +25,7 @@
     from cells
     group by {{ key }}
     union all
-    select {{ loop.index }},
-      case step {% for value in listed %}when {{ loop.index0 }} then {{ fairness_checks.key_of(sql, value) }} {% endfor %}end,
-      case step {% for value in listed %}when {{ loop.index0 }} then
-        {{ fairness_checks.literal(sql, 'column {!r} names {!r}'.format(condition.column, value)) }} {% endfor %}end,
-      null
+    select {{ loop.index }}, {{ fairness_checks.at_step(keys) }}, {{ fairness_checks.at_step(phrases) }}, null
     from ({{ sql.steps.format(rows='one_row', last=listed | length - 1) }}) as numbered
     {%- endfor %}
   ),
@@ -55,7 +56,6 @@
       least(length(wanted.letters), length(seen.letters)) as shorter,
       greatest(length(wanted.letters), length(seen.letters)) as longer
     from (select * from list_words where listed is not null) as wanted
-    {#- An inner join in effect. Written this way, stale statistics cannot make PostgreSQL choose a nested loop. #}
     full join (select * from list_words where unlisted is not null) as seen
       on seen.list_number = wanted.list_number and seen.digits = wanted.digits
     where coalesce(

@@ -36,16 +36,19 @@
 {# The code and message of each problem that holds. A problem is a code, a test on aggregates of `source`, and a
    sentence. #}
 {% macro reported(sql, found, source) %}
+  {%- set codes, columns = [], [] %}
+  {%- for code, _, _ in found %}
+    {%- do codes.append(fairness_checks.literal(sql, code)) %}
+    {%- do columns.append('message_' ~ loop.index0) %}
+  {%- endfor %}
       select code, message
       from (
-        select
-          case step {% for code, _, _ in found %}when {{ loop.index0 }} then '{{ code }}' {% endfor %}end as code,
-          case step {% for _ in found %}when {{ loop.index0 }} then message_{{ loop.index0 }} {% endfor %}end as message
+        select {{ fairness_checks.at_step(codes) }} as code, {{ fairness_checks.at_step(columns) }} as message
         from (
           with messages as (
             select
               {%- for _, test, message in found %}
-              case when {{ test }} then {{ fairness_checks.sentence(sql, message) }} end as message_{{ loop.index0 }}
+              case when {{ test }} then {{ fairness_checks.sentence(sql, message) }} end as {{ columns[loop.index0] }}
               {{- ',' if not loop.last }}
               {%- endfor %}
             from {{ source }}

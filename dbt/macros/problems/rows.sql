@@ -104,7 +104,7 @@
   {% endif %}
   {% if 'whole_count' in plan %}
     {% do found.append(fairness_checks.rows_problem(
-      'bad_count', (['not ' ~ plan.whole_count] + plan.filters | map(attribute='keeps') | list) | join(' and '),
+      'bad_count', 'not {} and {}'.format(plan.whole_count, fairness_checks.kept_by(plan.filters)),
       'The `count` column {!r} is negative, fractional or not a number'.format(plan.count_column),
       'Counts must be whole numbers from 0 up.',
     )) %}

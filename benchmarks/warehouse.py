@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 import fairness_checks
 from benchmarks.data import dataset
+from benchmarks.shapes import SHAPES
 from benchmarks.timing import BIN, POLICY, Timing, call, gate, heading, process, row, times
 from fairness_checks.exports.dbt import tests_yaml
 
@@ -76,6 +77,11 @@ def dbt_test(project: Path, selection: str, budget: float = 15) -> Timing:
 
 
 def postgres() -> None:
+    _ordinary_policy()
+    _large_shapes_in_dbt()
+
+
+def _ordinary_policy() -> None:
     heading("PostgreSQL, ten million rows", "Job", "Time")
     with loaded("ordinary", 100):
         start_up = gate(url(), on_table(POLICY))
@@ -95,3 +101,12 @@ def postgres() -> None:
             "The dbt test, against that and the GROUP BY",
             times(dbt_test(project, TABLE), Timing(bare.seconds + trivial.seconds)),
         )
+
+
+def _large_shapes_in_dbt() -> None:
+    heading("dbt on PostgreSQL, a million rows", "Policy", "A trivial test", "The policy's test")
+    for name in ("8 attributes, 6 stages", "5,000 segments"):
+        shape, policy = SHAPES[name]
+        with loaded(shape, 1_000_000), dbt_project(policy) as project:
+            trivial = dbt_test(project, "trivial")
+            row(name, trivial, times(dbt_test(project, TABLE), trivial))

@@ -1,1 +1,5 @@
-"""Pure functions on arrays of counts: x of n is the group, y of m the comparison, NaN is undefined."""
+"""Statistics, as pure functions on arrays of counts.
+
+Throughout, x of n are the group's selected and total rows, y of m are the comparison group's, and NaN is undefined.
+Those that every run needs use only NumPy. The rest import SciPy when called, as that takes longer than a small run.
+"""

@@ -1,4 +1,4 @@
-"""How far rows of unknown group could move a ratio."""
+"""Sensitivity analysis: how far the rows of unknown group could move a ratio."""
 
 from functools import partial
 
@@ -21,6 +21,9 @@ def tipping_point(
     """The fewest unknown rows whose reassignment takes the ratio below `threshold`; 0 if it is, -1 if never.
 
     Up to `rejected` rows may join the group, and up to `selected` rows may join the comparison.
+
+    >>> tipping_point(45, 100, 50, 100, selected=0, rejected=[5, 50], threshold=0.8)
+    array([-1, 13])
     """
     return blockwise(partial(_bisect, threshold=threshold), (x, n, y, m, selected, rejected))
 

@@ -29,9 +29,8 @@ def change_z(now: Sequence[Counts], before: Sequence[Counts]) -> Floats:
         return total
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        first, second = (
-            np.clip(np.log(x / n) - np.log(y / m), -_REACH, _REACH) for x, n, y, m in (now, before)
-        )
+        first, second = _log_ratio(*now), _log_ratio(*before)
+    # A golden-section search between the two observed ratios.
     low, high = np.minimum(first, second), np.maximum(first, second)
     for _ in range(_ROUNDS):
         left, right = high - _GOLDEN * (high - low), low + _GOLDEN * (high - low)
@@ -41,27 +40,32 @@ def change_z(now: Sequence[Counts], before: Sequence[Counts]) -> Floats:
     return z
 
 
+def _log_ratio(x: Counts, n: Counts, y: Counts, m: Counts) -> Floats:
+    log_ratio: Floats = np.clip(np.log(x / n) - np.log(y / m), -_REACH, _REACH)
+    return log_ratio
+
+
 def crossed_rates(
     line: Counts, lines: int, now: tuple[Counts, Counts], before: tuple[Counts, Counts]
 ) -> Floats:
-    """Each line's rate under the old and new mix of strata (first axis) and old and new rates (second).
+    """Directly standardised rates: each line's under the old and new mix of strata, at the old and new rates.
 
-    The samples are (selected, total) for each stratum of each line. A stratum that is empty in one sample
-    takes its rate from the other, so its arrival or departure counts as mix.
+    The mix is the first axis, and the rates the second. The samples are (selected, total) for each stratum of each
+    line. A stratum that is empty in one sample takes its rate from the other, so its arrival or departure
+    counts as mix.
     """
     with np.errstate(divide="ignore", invalid="ignore"):
         old, new = before[0] / before[1], now[0] / now[1]
         rates = np.where(before[1] > 0, old, new), np.where(now[1] > 0, new, old)
-        return np.array(
-            [
-                [np.bincount(line, rows * rate, lines) / np.bincount(line, rows, lines) for rate in rates]
-                for rows in (before[1], now[1])
-            ]
-        )
+        crossed = []
+        for mix in (before[1], now[1]):
+            rows = np.bincount(line, mix, lines)
+            crossed.append([np.bincount(line, mix * rate, lines) / rows for rate in rates])
+        return np.array(crossed)
 
 
 def mix_and_rates(group: Floats, other: Floats) -> tuple[Floats, Floats]:
-    """The parts of a ratio's change that are due to mix and to rates, from both groups' `crossed_rates`.
+    """A Kitagawa-style decomposition of a ratio's change into mix and rates, from both groups' `crossed_rates`.
 
     Each part is averaged over the two orders in which the changes could be made, so they sum to the whole.
     """

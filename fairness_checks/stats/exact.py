@@ -1,4 +1,4 @@
-"""Comparisons of two rates that rounding cannot tip.
+"""The selection-rate ratio, and other comparisons of two rates that rounding cannot tip.
 
 A threshold means the decimal that the user typed: 0.8 is 4/5, not the nearest binary fraction.
 """
@@ -18,22 +18,39 @@ _NEAR = 4e-15
 def compare_ratio(
     x: ArrayLike, n: ArrayLike, y: ArrayLike, m: ArrayLike, threshold: float
 ) -> NDArray[np.int8]:
-    """The exact sign of x/n - threshold * y/m; 0 where either group is empty."""
+    """Whether the ratio is below (-1), at (0) or above (1) the threshold; 0 where either group is empty.
+
+    >>> compare_ratio([39, 40, 41], 100, 50, 100, 0.8).tolist()
+    [-1, 0, 1]
+    """
     return blockwise(partial(_compare, threshold=threshold), (x, n, y, m))
 
 
 def ratio(x: ArrayLike, n: ArrayLike, y: ArrayLike, m: ArrayLike, threshold: float) -> Floats:
-    """(x/n) / (y/m), on the same side of `threshold` as the exact ratio; NaN where n, m or y is 0."""
+    """The impact ratio (x/n) / (y/m): the group's selection rate over the comparison's. NaN where n, m or y is 0.
+
+    The float is always on the same side of `threshold` as the exact ratio.
+
+    >>> ratio(30, 100, 50, 100, 0.8)
+    array([0.6])
+    """
     return blockwise(partial(_ratio, threshold=threshold), (x, n, y, m))
 
 
 def survives_one_move(x: ArrayLike, n: ArrayLike, y: ArrayLike, m: ArrayLike) -> NDArray[np.bool_]:
-    """Whether (x+1)/n <= (y-1)/m, exactly; False where either group is empty."""
+    """The flip-flop rule: whether the group's rate is still no higher once a selection moves to it from the other.
+
+    That is (x+1)/n <= (y-1)/m, exactly. False where either group is empty.
+    """
     return blockwise(_survives_one_move, (x, n, y, m))
 
 
 def shortfall(x: ArrayLike, n: ArrayLike, y: ArrayLike, m: ArrayLike, threshold: float) -> Counts:
-    """The fewest further selections that bring x/n up to threshold * y/m; 0 where either group is empty."""
+    """The fewest further selections that bring the group's ratio up to `threshold`; 0 where either group is empty.
+
+    >>> shortfall(30, 100, 50, 100, 0.8)
+    array([10])
+    """
     return blockwise(partial(_shortfall, threshold=threshold), (x, n, y, m))
 
 
@@ -77,5 +94,6 @@ def _shortfall(x: Counts, n: Counts, y: Counts, m: Counts, threshold: float) -> 
     near = np.flatnonzero(np.abs(target - np.rint(target)) < _NEAR * target)
     if near.size:
         top, bottom = _as_typed(threshold)
+        # Floor division of the negative rounds up.
         needed[near] = -(_exact_product(y[near], n[near], -top) // (m[near].astype(object) * bottom))
     return np.where(needed > x, needed - x, 0)

@@ -1,4 +1,4 @@
-"""Whether the gap between two groups is the same in every stratum."""
+"""Tests of homogeneity: whether the gap between two groups is the same in every stratum."""
 
 from __future__ import annotations
 
@@ -23,22 +23,27 @@ def large_enough(layers: Layers) -> NDArray[np.bool_]:
 
 
 def breslow_day(layers: Layers) -> tuple[Floats, Floats]:
-    """Chi-squared for equal odds ratios, with Tarone's correction, and its degrees of freedom."""
+    """The Breslow-Day test that every stratum has one odds ratio: its chi-squared, and its degrees of freedom.
+
+    It compares each stratum's selections with those that the Mantel-Haenszel odds ratio would give, and has
+    Tarone's correction.
+    """
     layers = layers[layers.variance > 0]
     x, n, y, m, selected = layers.x, layers.n, layers.y, layers.m, layers.selected
     with np.errstate(all="ignore"):
-        odds = (layers.total(x * (m - y) / layers.rows) / layers.total(y * (n - x) / layers.rows))[
-            layers.pair
-        ]
+        common_odds = layers.total(x * (m - y) / layers.rows) / layers.total(y * (n - x) / layers.rows)
+        odds = common_odds[layers.pair]
+        # The selections that the common odds ratio would give are the root of a quadratic.
         linear, constant = m - selected + odds * (n + selected), odds * n * selected
         fitted = 2 * constant / (linear + np.sqrt(linear**2 + 4 * (1 - odds) * constant))
         variance = 1 / (1 / fitted + 1 / (n - fitted) + 1 / (selected - fitted) + 1 / (m - selected + fitted))
         correction = layers.total(x - fitted) ** 2 / layers.total(variance)
-        return layers.total((x - fitted) ** 2 / variance) - correction, layers.sizes.astype(np.float64) - 1
+        statistic = layers.total((x - fitted) ** 2 / variance) - correction
+    return statistic, layers.sizes.astype(np.float64) - 1
 
 
 def scatter(layers: Layers) -> tuple[Floats, Floats, Floats]:
-    """For small strata: do their excesses scatter more than chance would around one common gap?
+    """A test of overdispersion, for small strata: whether their excesses scatter more than chance around one gap.
 
     Returns a chi-squared, its degrees of freedom, and the standard deviation of the true log ratio. A
     hypergeometric count is a sum of coin flips, so its fourth cumulant is at most its variance.
@@ -56,9 +61,10 @@ def scatter(layers: Layers) -> tuple[Floats, Floats, Floats]:
 
 
 def chi_squared_p(statistic: Floats, freedom: Floats) -> Floats:
-    """The upper tail; NaN under one degree of freedom."""
+    """The p-value of a chi-squared statistic, which is its upper tail; NaN under one degree of freedom."""
     p = np.full(len(statistic), np.nan)
-    if (tested := (freedom >= 1) & (statistic >= 0)).any():
+    tested = (freedom >= 1) & (statistic >= 0)
+    if tested.any():
         from scipy.special import chdtrc
 
         p[tested] = chdtrc(freedom[tested], statistic[tested])

@@ -10,15 +10,17 @@ from fairness_checks.stats.arrays import Counts, Floats, sum_by
 def cautious_test(
     difference: Floats, robust: Floats, pooled: Floats, n: Counts, m: Counts
 ) -> tuple[Floats, Floats]:
-    """The 95% margin and one-sided p, from the larger of two variances and the smaller group's freedom.
+    """A t test of a difference of means: its 95% margin of error and one-sided p. NaN where a group has one row.
 
-    A small group of skewed values usually lacks the tail, which fools the robust variance, and now and then
-    holds an outlier, which fools the pooled one. No sample fools both. NaN where a group has one row.
+    It takes the larger of the robust and pooled variances, and the smaller group's degrees of freedom. A
+    small group of skewed values usually lacks the tail, which fools the robust variance, and now and then holds an
+    outlier, which fools the pooled one. No sample fools both.
     """
     from scipy.special import betaln, stdtr, stdtrit
 
     error = np.sqrt(np.maximum(np.maximum(robust, pooled), 0))
-    freedom = np.where(np.minimum(n, m) > 1, np.minimum(n, m) - 1.0, np.nan)
+    smaller = np.minimum(n, m)
+    freedom = np.where(smaller > 1, smaller - 1.0, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         t = np.where(difference == 0, 0.0, np.abs(difference) / error)
     # However the values fall, one of the ways to deal the rows into two groups gives this gap.
@@ -28,7 +30,7 @@ def cautious_test(
 
 
 class Regression:
-    """In each table, a feature on a target, with one slope and an intercept for each line.
+    """Analysis of covariance: in each table, a feature regressed on a target, with one slope and each line's intercept.
 
     `central[i, j]` is each line's sum of the feature's deviation to the power i times the target's to the j.
     """
@@ -52,11 +54,15 @@ class Regression:
             self._target_squares = np.where(usable, by_table(central[0, 2]), np.nan)
             self.slope: Floats = by_table(central[1, 1]) / self._target_squares
             slope = self.slope[table]
-            # Squared residuals, times the target's deviation to the powers 0, 1 and 2.
-            self._squares, self._skew, leverage = (
-                central[2, k] - 2 * slope * central[1, k + 1] + slope**2 * central[0, k + 2] for k in range(3)
-            )
-            self._slope_variance = by_table(leverage) / self._target_squares**2
+
+            def squared_residuals(power: int) -> Floats:
+                """Each line's sum of them, times the target's deviation to this power."""
+                cross, target = central[1, power + 1], central[0, power + 2]
+                return central[2, power] - 2 * slope * cross + slope**2 * target
+
+            self._squares = squared_residuals(0)
+            self._skew = squared_residuals(1)
+            self._slope_variance = by_table(squared_residuals(2)) / self._target_squares**2
             self._residual_variance = by_table(self._squares) / freedom
             self._correction = total / freedom
             centred = means[0] - means[0][np.searchsorted(table, table)]
@@ -65,7 +71,8 @@ class Regression:
 
     def contrast(self, first: Counts, second: Counts) -> tuple[Floats, Floats, Floats]:
         """The difference of two lines' intercepts, with its HC1 and its classical variance."""
-        table, n, m = self._table[first], self._rows[first] * 1.0, self._rows[second] * 1.0
+        table = self._table[first]
+        n, m = self._rows[first].astype(np.float64), self._rows[second].astype(np.float64)
         feature, target = self._means[:, first] - self._means[:, second]
         robust = (
             self._squares[first] / n**2

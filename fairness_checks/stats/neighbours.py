@@ -1,4 +1,4 @@
-"""How often near neighbours' scores are further apart than their distance allows."""
+"""Individual fairness as a Lipschitz condition: people who are alike should have scores that are alike."""
 
 from typing import NamedTuple
 
@@ -19,9 +19,10 @@ class Points(NamedTuple):
 
 
 def broken_share(asking: Points, among: Points | None, neighbours: int, lipschitz: float) -> float:
-    """The share of pairs, of each person with their nearest neighbours, that break the bound.
+    """The share of pairs, of each person with their nearest neighbours, that break the Lipschitz bound.
 
-    With no `among`, the neighbours come from the other people in `asking`. NaN if there are no pairs.
+    A pair breaks it if its scores differ by more than `lipschitz` times its Euclidean distance. With no `among`, the
+    neighbours come from the other people in `asking`. NaN if there are no pairs.
     """
     from scipy.spatial import KDTree
 
@@ -30,7 +31,10 @@ def broken_share(asking: Points, among: Points | None, neighbours: int, lipschit
         return np.nan
     ranks = np.arange(min(neighbours + 1, len(others.scores))) + 1
     distance, index = KDTree(others.features).query(asking.features, ranks)
-    people = others.people[index] - (among is None) * (index == np.arange(len(asking.scores))[:, None])
+    people = others.people[index]
+    if among is None:
+        # Nobody is their own neighbour.
+        people = people - (index == np.arange(len(asking.scores))[:, None])
     # People at the same distance are equally near, so they are taken or left together.
     further = np.diff(distance, axis=1, prepend=-1) > 0
     nearer = np.maximum.accumulate(np.where(further, np.cumsum(people, axis=1) - people, 0), axis=1)
@@ -39,4 +43,5 @@ def broken_share(asking: Points, among: Points | None, neighbours: int, lipschit
         return np.nan
     gaps = np.abs(asking.scores[:, None] - others.scores[index])
     broken = gaps > lipschitz * distance * (1 + _ROUNDING) + 1e-13 * np.abs(asking.scores[:, None])
-    return float(np.average((people * broken).sum(axis=1) / people.sum(axis=1), weights=asking.people))
+    shares = (people * broken).sum(axis=1) / people.sum(axis=1)
+    return float(np.average(shares, weights=asking.people))

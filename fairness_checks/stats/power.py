@@ -1,30 +1,35 @@
-"""What a one-sided test of two rates would catch 80% of the time.
+"""Power analysis: what a one-sided test of two rates would catch 80% of the time.
 
 Both answers use the continuity-corrected normal approximation to Fisher's test, so they are rough guides.
 They can be far out where a group expects only a handful of selections, or of rejections.
 """
 
-import math
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fairness_checks.stats.arrays import Counts, Floats, blockwise, cross_difference
-from fairness_checks.stats.score import normal_cdf
 
-# The 80% point of the standard normal distribution.
-_POWER_Z = 0.8416212335729143
+_NORMAL = NormalDist()
+_POWER_Z = _NORMAL.inv_cdf(0.8)
 
 
 def detectable_ratio(n: ArrayLike, y: ArrayLike, m: ArrayLike, level: ArrayLike) -> Floats:
-    """The highest true ratio to y/m that a test at `level` would catch; NaN if not even 0 would be caught."""
+    """The minimum detectable effect: the highest true ratio to y/m that a test at `level` would catch.
+
+    NaN if not even a ratio of 0 would be caught.
+
+    >>> detectable_ratio([100, 1000], 500, 1000, 0.025).round(2)
+    array([0.7 , 0.87])
+    """
     return blockwise(_detectable_ratio, (n, y, m), (level,))
 
 
 def rows_needed(x: ArrayLike, n: ArrayLike, y: ArrayLike, m: ArrayLike, level: ArrayLike) -> Floats:
-    """The factor by which both groups must grow for the observed rates to be caught; NaN unless x/n < y/m.
+    """The sample size, as the factor by which both groups must grow for the observed rates to be caught.
 
-    It is below 1 where the groups are already larger than they need to be.
+    It is below 1 where the groups are already larger than they need to be, and NaN unless x/n < y/m.
     """
     return blockwise(_rows_needed, (x, n, y, m), (level,))
 
@@ -40,6 +45,7 @@ def _detectable_ratio(n: Counts, y: Counts, m: Counts, level: Floats) -> Floats:
 
     ratio = np.zeros(n.size)
     detectable = spare_gap(ratio) >= 0
+    # Bisection, one binary digit of the ratio at a time.
     for bit in range(1, 31):
         ratio += 0.5**bit * (spare_gap(ratio + 0.5**bit) >= 0)
     return np.where(detectable, ratio, np.nan)
@@ -64,12 +70,8 @@ def _noise(group: Floats, per_n: Floats, comparison: Floats, per_m: Floats, crit
 
 
 def _critical_z(level: Floats) -> Floats:
-    """The z with P(Z > z) = level, by Newton's method on the log of the tail; NaN outside (0, 1)."""
+    """The z with P(Z > z) = level; NaN outside (0, 1)."""
     levels, position = np.unique(level, return_inverse=True)
-    smaller = np.minimum(levels, 1 - levels)
-    z = np.sqrt(-2 * np.log(smaller))
-    for _ in range(6):
-        tail = normal_cdf(-z)
-        z += np.log(tail / smaller) * tail * math.sqrt(math.tau) * np.exp(z * z / 2)
-    critical: Floats = np.where(levels > 0.5, -z, z)[position]
-    return critical
+    # From the lower tail, since 1 - level would lose a small level's digits.
+    critical = [-_NORMAL.inv_cdf(each) if 0 < each < 1 else np.nan for each in levels.tolist()]
+    return np.array(critical, dtype=np.float64)[position]

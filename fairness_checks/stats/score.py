@@ -12,22 +12,40 @@ _CRITICAL = 1.959963984540054**2
 
 
 def normal_cdf(z: ArrayLike) -> Floats:
-    """P(Z <= z) for a standard normal Z, with full relative precision in the lower tail."""
+    """P(Z <= z) for a standard normal Z, with full relative precision in the lower tail.
+
+    Python 3.11's `NormalDist.cdf` adds 1 to erf, and so gives 0 for every z below about -8.3.
+    """
     return blockwise(_normal_cdf, (), (z,))
 
 
 def pooled_z(x: ArrayLike, n: ArrayLike, y: ArrayLike, m: ArrayLike) -> Floats:
-    """x/n - y/m in pooled standard deviations; NaN if a group is empty or all outcomes are alike."""
+    """The two-proportion z statistic, known in adverse impact as the number of standard deviations.
+
+    It is x/n - y/m over its standard error under one pooled rate. NaN if a group is empty or all outcomes are alike.
+
+    >>> pooled_z(30, 100, 50, 100).round(2)
+    array([-2.89])
+    """
     return blockwise(_pooled_z, (x, n, y, m))
 
 
 def score_z(x: ArrayLike, n: ArrayLike, y: ArrayLike, m: ArrayLike, ratio: ArrayLike) -> Floats:
-    """The score statistic for a true ratio of `ratio`; negative if the observed ratio is lower."""
+    """The score statistic for the hypothesis that the true ratio is `ratio`; negative if the observed one is lower.
+
+    It is x/n - ratio * y/m over its standard error at the likeliest rates that have that ratio.
+    """
     return blockwise(_score_z, (x, n, y, m), (ratio,))
 
 
 def koopman_interval(x: ArrayLike, n: ArrayLike, y: ArrayLike, m: ArrayLike) -> tuple[Floats, Floats]:
-    """The 95% limits of (x/n) / (y/m): from 0 if x is 0, to infinity if y is 0, NaN if a group is empty."""
+    """Koopman's 95% confidence interval for (x/n) / (y/m): the ratios that the score test does not reject.
+
+    It runs from 0 if x is 0, to infinity if y is 0, and is NaN if a group is empty.
+
+    >>> np.round(koopman_interval(30, 100, 50, 100), 2).ravel()
+    array([0.42, 0.85])
+    """
     low, high = blockwise(_both_limits, (x, n, y, m))
     return low, high
 

@@ -1,7 +1,8 @@
-"""Two rates compared stratum by stratum, for many pairs of groups at once."""
+"""Mantel-Haenszel statistics: two rates compared within strata, for many pairs of groups at once."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -47,6 +48,7 @@ class Layers:
 
     @cached_property
     def variance(self) -> Floats:
+        """The hypergeometric variance of x, given the stratum's margins."""
         rows, selected = self.rows, self.selected
         return self.n * self.m * selected * (rows - selected) / (rows * rows * (rows - 1))
 
@@ -56,9 +58,11 @@ class Layers:
 
     @property
     def sizes(self) -> Counts:
+        """How many strata each pair has."""
         return np.diff(self._edges)
 
     def total(self, values: Floats) -> Floats:
+        """The values added up over each pair's strata."""
         return self.reduce(np.add, values, 0.0)
 
     def reduce(self, operation: np.ufunc, values: Floats, empty: float) -> Floats:
@@ -74,7 +78,11 @@ class Layers:
 
 
 class Sums(NamedTuple):
-    """By pair. The Mantel-Haenszel ratio is `group` over `other`; the rows are those in shared strata."""
+    """The Mantel-Haenszel sums of each pair. Its ratio is `group` over `other`.
+
+    The rows are those in shared strata. `variance` is that of the excess, were the rates equal, and `spread` is
+    the numerator of Greenland and Robins's variance of the log ratio.
+    """
 
     group: Floats
     other: Floats
@@ -84,6 +92,7 @@ class Sums(NamedTuple):
     spread: Floats
 
     def swapped(self) -> Sums:
+        """The sums with the two groups exchanged."""
         return Sums(self.other, self.group, self.other_rows, self.group_rows, self.variance, self.spread)
 
     @property
@@ -96,17 +105,28 @@ class Sums(NamedTuple):
         return (self.excess + continuity) / np.sqrt(np.where(self.variance > 0, self.variance, np.nan))
 
     def p_two_sided(self) -> Floats:
+        """The Cochran-Mantel-Haenszel test's p-value, with no continuity correction."""
         return 2 * normal_cdf(-np.abs(self.z()))
 
     def interval(self) -> tuple[Floats, Floats]:
         """Greenland and Robins's (1985) 95% limits; NaN where either group has no selections."""
         product = np.where(self.variance > 0, self.group * self.other, 0)
         product = np.where(product > 0, product, np.nan)
-        ratio, factor = product / self.other**2, np.exp(_Z_95 * np.sqrt(self.spread / product))
+        ratio = product / self.other**2
+        factor = np.exp(_Z_95 * np.sqrt(self.spread / product))
         return ratio / factor, ratio * factor
 
 
 def mantel_haenszel(layers: Layers) -> Sums:
+    """The sums behind the Mantel-Haenszel ratio: the strata's rate ratios pooled, each weighted by n m / (n + m).
+
+    Here the group is selected half as often in both strata:
+
+    >>> x, n, y, m = np.array([[10.0, 4.0], [50.0, 10.0], [4.0, 40.0], [10.0, 50.0]])
+    >>> sums = mantel_haenszel(Layers(1, np.array([0, 0]), x, n, y, m))
+    >>> sums.group / sums.other
+    array([0.5])
+    """
     x, n, y, m = layers.x, layers.n, layers.y, layers.m
     own, others = n / layers.rows, m / layers.rows
     spread = (x * own * (m - y) + y * others * (n - x)) / layers.rows
@@ -115,19 +135,18 @@ def mantel_haenszel(layers: Layers) -> Sums:
 
 def exact_sums(layers: Layers) -> list[tuple[Fraction, Fraction]]:
     """`group` and `other` as fractions, for when rounding could decide a comparison."""
-    terms: list[dict[int, list[int]]] = [{} for _ in range(layers.pairs)]
-    counts = (values.astype(np.int64).tolist() for values in (layers.x, layers.n, layers.y, layers.m))
+    # Strata of one size share a denominator, so their numerators are added up as integers first.
+    numerators: defaultdict[tuple[int, int], list[int]] = defaultdict(lambda: [0, 0])
+    counts = [values.astype(np.int64).tolist() for values in (layers.x, layers.n, layers.y, layers.m)]
     for pair, x, n, y, m in zip(layers.pair.tolist(), *counts, strict=True):
-        numerators = terms[pair].setdefault(n + m, [0, 0])
-        numerators[0] += x * m
-        numerators[1] += y * n
-    return [
-        (
-            sum((Fraction(group, rows) for rows, (group, _) in pair.items()), Fraction()),
-            sum((Fraction(other, rows) for rows, (_, other) in pair.items()), Fraction()),
-        )
-        for pair in terms
-    ]
+        both = numerators[pair, n + m]
+        both[0] += x * m
+        both[1] += y * n
+    groups, others = [Fraction()] * layers.pairs, [Fraction()] * layers.pairs
+    for (pair, rows), (group, other) in numerators.items():
+        groups[pair] += Fraction(group, rows)
+        others[pair] += Fraction(other, rows)
+    return list(zip(groups, others, strict=True))
 
 
 def ratio_z(layers: Layers, true_ratio: Floats) -> Floats:
@@ -140,23 +159,25 @@ def ratio_z(layers: Layers, true_ratio: Floats) -> Floats:
 
 
 def exact_p_less(layers: Layers) -> Floats:
-    """P(no more selections than were seen), given every stratum's margins. For variances below EXACT_BELOW.
+    """The exact conditional Mantel-Haenszel test: P(no more selections than were seen), given every stratum's margins.
 
-    The strata's hypergeometric distributions are convolved on a circle, by multiplying their transforms.
+    It is for variances below EXACT_BELOW. The strata's hypergeometric distributions are convolved on a circle, by
+    multiplying their transforms.
     """
     layers = layers[layers.variance > 0]
     x, n, m, selected = (
         values.astype(np.int64) for values in (layers.x, layers.n, layers.m, layers.selected)
     )
-    centre, half = np.rint(layers.x - layers.excess).astype(np.int64), _CIRCLE // 2
+    half = _CIRCLE // 2
+    # Every count that a stratum's margins allow, within half a circle of the expected one.
+    centre = np.rint(layers.x - layers.excess).astype(np.int64)
     first = np.maximum(np.maximum(selected - m, 0), centre - half)
     widths = np.minimum(np.minimum(n, selected), centre + half - 1) - first + 1
     at = np.repeat(np.arange(len(x)), widths)
     possible = np.repeat(first - np.cumsum(widths) + widths, widths) + np.arange(len(at))
     chances = np.zeros((len(x), _CIRCLE))
-    chances[at, (possible - x[at]) % _CIRCLE] = table_probability(
-        possible, n[at], selected[at] - possible, m[at]
-    )
+    places = (possible - x[at]) % _CIRCLE
+    chances[at, places] = table_probability(possible, n[at], selected[at] - possible, m[at])
     surplus = np.fft.irfft(layers.reduce(np.multiply, np.fft.rfft(chances), 1.0), _CIRCLE)  # type: ignore[arg-type]
     # Unroll the circle around the expected surplus over what was seen.
     start = np.rint(-layers.total(layers.excess))[:, None] - half

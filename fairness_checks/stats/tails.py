@@ -1,4 +1,4 @@
-"""Tail probabilities of counts."""
+"""Tail probabilities and exact limits, from the Poisson and binomial distributions."""
 
 import numpy as np
 
@@ -17,15 +17,21 @@ def excess_tail(excess: Floats, variance: Floats) -> Floats:
 
 
 def binomial_at_most(x: Counts, n: Counts, chance: Floats) -> Floats:
-    """P(X <= x) in n trials."""
+    """The binomial distribution function: P(X <= x) in n trials that each succeed with this chance."""
     from scipy.special import betaincc
 
-    return np.where(x >= n, 1.0, np.where(x < 0, 0.0, betaincc(x + 1.0, np.maximum(n - x, 1.0), chance)))
+    within = betaincc(x + 1.0, np.maximum(n - x, 1.0), chance)
+    return np.select([x >= n, x < 0], [1.0, 0.0], within)
 
 
 def clopper_pearson(x: Counts, n: Counts) -> tuple[Floats, Floats]:
-    """The exact 95% limits of the share x/n."""
+    """The Clopper-Pearson 95% interval for the share x/n: the shares that the exact binomial test does not reject.
+
+    >>> np.round(clopper_pearson(np.array([3]), np.array([10])), 3).ravel()
+    array([0.067, 0.652])
+    """
     from scipy.special import betaincinv
 
     low = np.where(x > 0, betaincinv(np.maximum(x, 1.0), n - x + 1.0, 0.025), 0.0)
-    return low, np.where(x < n, betaincinv(x + 1.0, np.maximum(n - x, 1.0), 0.975), 1.0)
+    high = np.where(x < n, betaincinv(x + 1.0, np.maximum(n - x, 1.0), 0.975), 1.0)
+    return low, high

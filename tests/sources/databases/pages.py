@@ -1,9 +1,0 @@
-import re
-
-from tests.support import ROOT
-
-
-def blocks(page, language):
-    """The code blocks of a page under docs/."""
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)

@@ -38,7 +38,7 @@ def contenders(policy: Policy, columns: Sequence[str] | Mapping[str, Any]) -> di
             decision = Condition.model_validate({"missing": policy.decision.missing, **stated})
             policies[name] = policy.model_copy(update={"decision": decision, "checks": checks})
             for check in checks:
-                check.verify(policies[name])
+                list(check.inputs(policies[name]))
         except ValidationError as error:
             raise PolicyError(f"Candidate {name!r}: {next(problems(error))[1]}") from None
         except MisplacedError as error:

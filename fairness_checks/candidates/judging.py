@@ -11,21 +11,28 @@ from typing import Any
 import numpy as np
 
 from fairness_checks.candidates.contenders import contenders
-from fairness_checks.candidates.paired import Lines, Pair, difference_interval, improvement_p, mcnemar_p
+from fairness_checks.candidates.paired import (
+    Pair,
+    View,
+    difference_interval,
+    improvement_p,
+    mcnemar_p,
+    widest_pairs,
+)
 from fairness_checks.candidates.standing import Candidate, Comparison
 from fairness_checks.checks.disparate_impact import DisparateImpact
 from fairness_checks.counting.batch import Batch
-from fairness_checks.counting.cells import Cells, Mask, add_up
-from fairness_checks.counting.conditions import YES, judged, settle_missing
-from fairness_checks.counting.groups import UNKNOWN
+from fairness_checks.counting.cells import Mask
+from fairness_checks.counting.conditions import EXCLUDED, YES, judged, settle_missing
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.errors import DataError
 from fairness_checks.gate.policy import Policy, PolicyLike, load_policy
 from fairness_checks.gate.runner import judge, open_data
-from fairness_checks.judging.references import LARGE_GROUP
-from fairness_checks.policy.groups import Split
+from fairness_checks.judging.check import needs, surveys
+from fairness_checks.judging.pairs import LARGE_GROUP
+from fairness_checks.judging.tally import Cohort, Head, tally_cohorts
 from fairness_checks.result import SEVERITY, Result
-from fairness_checks.wording import counted, table_title
+from fairness_checks.wording import counted
 
 ALPHA, MAX_LOSS = 0.05, 0.05
 MARK = "less discriminatory at no significant loss"
@@ -84,13 +91,11 @@ class _Rows:
             DisparateImpact()
         ]
         views = dict.fromkeys((name, check.by) for check in checks for name in check.attributes(policy))
-        needs = [batch.attribute_need(name) | batch.split_need(by) for name, by in views]
-        needs += [*(each.decision_need() for each in batches), batch.condition_need(*filter(None, [label]))]
-        joint = reduce(operator.or_, needs)
-        batch.prefetch([need for each in batches for check in policy.checks for need in check.survey(each)])
-        batch.prefetch(
-            [joint, *(need for each in batches for check in policy.checks for need in check.needs(each))]
-        )
+        parts = [batch.attribute_need(name) | batch.split_need(by) for name, by in views]
+        parts += [*(each.decision_need() for each in batches), batch.condition_need(*filter(None, [label]))]
+        joint = reduce(operator.or_, parts)
+        batch.prefetch([need for each in batches for need in surveys(each, policy.checks)])
+        batch.prefetch([joint, *(need for each in batches for need in needs(each, policy.checks))])
         self.cells = cells = batch.cells(joint)
         decisions = [each.decision(cells) for each in batches]
         self.selected: list[Mask] = [states == YES for states in decisions]
@@ -104,12 +109,12 @@ class _Rows:
             states = settle_missing(batch.states(cells, label), self.decided, label, cells, "The label")
             self.labelled, self.truth = self.decided & judged(states), states == YES
         self.min_ratio = checks[0].min_ratio
-        self.large = [
-            table for view in views for table in _tables(batch, cells, self.decided, *view, LARGE_GROUP)
-        ]
-        self.tables = self.large or [
-            table for view in views for table in _tables(batch, cells, self.decided, *view, 1)
-        ]
+        everyone = np.where(self.decided, YES, EXCLUDED)
+        tallies = [tally_cohorts(batch, [Cohort(cells, Head(name), everyone)], by) for name, by in views]
+        self.views = [View(tally, LARGE_GROUP) for tally in tallies]
+        self.large = any(view.tables for view in self.views)
+        if not self.large:
+            self.views = [View(tally, 1) for tally in tallies]
 
     def notes(self) -> Iterator[str]:
         if left_out := self.cells.rows(~self.decided):
@@ -120,7 +125,7 @@ class _Rows:
             yield f"No table has two groups of {LARGE_GROUP} or more, so nothing is marked."
 
     def worst(self, at: int) -> Pair | None:
-        pairs = filter(None, (table.widest(self.selected[at]) for table in self.tables))
+        pairs = (pair for view in self.views for pair in widest_pairs(view, self.selected[at]))
         return min(pairs, key=lambda pair: pair.ratio, default=None)
 
     def right(self, at: int) -> Mask:
@@ -138,18 +143,18 @@ class _Rows:
         )
         if pair is None:
             return standing
-        labels = pair.table.labels
+        tally = pair.view.tally
         return replace(
             standing,
             worst_ratio=pair.ratio,
-            table=pair.table.title,
-            group=labels[pair.low],
-            versus=labels[pair.high],
+            table=tally.head_of(pair.low).title,
+            group=tally.labels[pair.low],
+            versus=tally.labels[pair.high],
         )
 
     def against_incumbent(self, standing: Candidate, at: int) -> Candidate:
         if self.large and (worst := self.worst(0)) and standing.worst_ratio is not None:
-            p = improvement_p(self.large, worst, self.selected[0], self.selected[at])
+            p = improvement_p(self.views, worst, self.selected[0], self.selected[at])
             standing = replace(standing, ratio_p=min(1.0, p * (len(self.selected) - 1)))
         if not (rows := self.cells.rows(self.labelled)):
             return standing
@@ -161,23 +166,6 @@ class _Rows:
             accuracy_interval=difference_interval(gained, lost, rows),
             accuracy_p=mcnemar_p(gained, lost),
         )
-
-
-def _tables(
-    batch: Batch, cells: Cells, among: Mask, attribute: str, by: tuple[Split, ...], least: int
-) -> Iterator[Lines]:
-    """For each segment, its known groups of `least` or more people, where there are two."""
-    groups, segments = batch.groups(cells, attribute), batch.segments(cells, by)
-    known = np.flatnonzero(among & (groups.codes != UNKNOWN))
-    known = known[np.argsort(segments.codes[known], kind="stable")]
-    starts = np.searchsorted(segments.codes[known], np.arange(1, len(segments.names)))
-    for segment, members in zip(segments.names, np.split(known, starts), strict=True):
-        counted_in = add_up(groups.codes[members], cells.counts[members], len(groups.labels)) >= least
-        if counted_in.sum() >= 2:
-            kept = members[counted_in[groups.codes[members]]]
-            labels = [groups.labels[code] for code in np.flatnonzero(counted_in).tolist()]
-            line = (np.cumsum(counted_in) - 1)[groups.codes[kept]]
-            yield Lines(table_title(attribute, segment=segment), labels, kept, line, cells.counts[kept])
 
 
 def _conclude(candidate: Candidate, incumbent: Candidate, max_loss: float) -> Candidate:

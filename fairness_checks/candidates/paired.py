@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from fairness_checks.counting.cells import Floats, Ints, Mask, add_up
+from fairness_checks.counting.cells import Floats, Ints, Mask
+from fairness_checks.judging.tables import indexes
+from fairness_checks.judging.tally import Tally
 from fairness_checks.stats.score import normal_cdf
 
 _Z_95 = 1.959963984540054
@@ -29,78 +33,87 @@ def difference_interval(gained: int, lost: int, rows: int) -> tuple[float, float
     return max(up - down - margin, -1.0), min(up - down + margin, 1.0)
 
 
+@dataclass(frozen=True, eq=False)
+class View:
+    """One attribute's tables, from one cohort. Only groups of `least` or more people count."""
+
+    tally: Tally
+    least: int
+
+    @cached_property
+    def tables(self) -> list[Ints]:
+        """The lines that count, for each table that has two."""
+        large = self.tally.total >= self.least
+        spans = self.tally.spans()
+        return [
+            spans[at].start + np.flatnonzero(large[spans[at]])
+            for at in indexes(self.tally.by_table(large) >= 2)
+        ]
+
+    def add(self, per_person: Floats | Mask) -> Floats:
+        """A figure for each cell, summed over each known group's people."""
+        return self.tally.sum(lambda cohort: cohort.people() * per_person)[: self.tally.known]
+
+    def rates(self, selected: Mask) -> Floats:
+        """Half a person each way keeps the logarithm of an empty group's rate finite."""
+        return (self.add(selected) + 0.5) / (self.tally.total + 1)
+
+
 class Pair(NamedTuple):
     """Two lines of one table, and the ratio of their rates."""
 
     ratio: float
-    table: Lines
+    view: View
     low: int
     high: int
 
 
-@dataclass(frozen=True, eq=False)
-class Lines:
-    """The groups of one table. `cells` are the count table's cells that are in it, and `line` their groups."""
-
-    title: str
-    labels: list[str]
-    cells: Ints
-    line: Ints
-    counts: Ints
-
-    def add(self, values: Floats | Mask) -> Floats:
-        """A value for each cell of the count table, summed over each group's people."""
-        return np.bincount(self.line, self.counts * values[self.cells], len(self.labels)).astype(float)
-
-    @property
-    def totals(self) -> Ints:
-        return add_up(self.line, self.counts, len(self.labels))
-
-    def widest(self, selected: Mask) -> Pair | None:
-        """The lowest rate against the highest. None if nobody is selected."""
-        x, n = self.add(selected), self.totals
-        low, *_, high = sorted(range(len(n)), key=lambda at: x[at] / n[at])
-        return (
-            Pair(int(x[low]) * int(n[high]) / (int(x[high]) * int(n[low])), self, low, high)
-            if x[high]
-            else None
-        )
-
-    def log_rates(self, selected: Mask) -> tuple[Floats, Floats]:
-        """Each group's log rate, and how much one person in each cell moves their group's."""
-        n = self.totals
-        # Half a person each way keeps the logarithm of an empty group's rate finite.
-        rate = (self.add(selected) + 0.5) / (n + 1)
-        influence = np.zeros(len(selected))
-        influence[self.cells] = (selected[self.cells] - rate[self.line]) / (n * rate)[self.line]
-        return np.log(rate), influence
+def widest_pairs(view: View, selected: Mask) -> Iterator[Pair]:
+    """Each table's lowest rate against its highest, unless nobody is selected."""
+    x, n = view.add(selected), view.tally.total
+    for lines in view.tables:
+        low, *_, high = sorted(lines.tolist(), key=lambda line: x[line] / n[line])
+        if x[high]:
+            yield Pair(int(x[low]) * int(n[high]) / (int(x[high]) * int(n[low])), view, low, high)
 
 
-def improvement_p(tables: list[Lines], worst: Pair, incumbent: Mask, candidate: Mask) -> float:
+def improvement_p(views: Sequence[View], worst: Pair, incumbent: Mask, candidate: Mask) -> float:
     """The one-sided p that every ratio of the candidate's is above the incumbent's `worst`.
 
     Each is a paired test of log ratios by the delta method. All must succeed, so the largest p stands for
     them. The incumbent's pair was picked as the worst of many, so p is multiplied by their number.
     """
-    own = worst.table
-    logs, influence = own.log_rates(incumbent)
-    influence[own.cells] *= (own.line == worst.low).astype(int) - (own.line == worst.high)
-    baseline = logs[worst.low] - logs[worst.high]
-    baseline_variance = _variance(logs, own.totals)[[worst.low, worst.high]].sum()
-    least_z = math.inf
-    for table in tables:
-        logs, moves = table.log_rates(candidate)
-        variance, shared = _variance(logs, table.totals), table.add(moves * influence)
-        spread = baseline_variance + np.add.outer(variance - 2 * shared, variance + 2 * shared)
+    old_rates, both = worst.view.rates(incumbent), [worst.low, worst.high]
+    baseline = math.log(old_rates[worst.low] / old_rates[worst.high])
+    baseline_variance = _log_variance(old_rates, worst.view.tally.total)[both].sum()
+    influence = _influence(worst, incumbent, old_rates)
+    least_z, pairs = math.inf, 0
+    for view in views:
+        rates, totals = view.rates(candidate), view.tally.total
+        logs, variance = np.log(rates), _log_variance(rates, totals)
+        # The covariance of each group's log rate with the incumbent's log ratio.
+        shared = (view.add(candidate * influence) - rates * view.add(influence)) / (totals * rates)
         # A continuity correction: a gain of one person proves nothing.
-        gain = np.subtract.outer(logs - 0.5 / (table.totals * np.exp(logs)), logs) - baseline
-        z = gain / np.sqrt(np.maximum(spread, 1e-300))
-        np.fill_diagonal(z, math.inf)
-        least_z = min(least_z, float(z.min()))
-    pairs = sum(len(table.labels) * (len(table.labels) - 1) for table in tables)
+        cautious_logs = logs - 0.5 / (totals * rates)
+        for lines in view.tables:
+            spread = np.add.outer(variance[lines] - 2 * shared[lines], variance[lines] + 2 * shared[lines])
+            gain = np.subtract.outer(cautious_logs[lines], logs[lines]) - baseline
+            z = gain / np.sqrt(np.maximum(baseline_variance + spread, 1e-300))
+            np.fill_diagonal(z, math.inf)
+            least_z = min(least_z, float(z.min()))
+            pairs += len(lines) * (len(lines) - 1)
     return min(1.0, pairs * float(normal_cdf([-least_z])[0]))
 
 
-def _variance(log_rates: Floats, totals: Ints) -> Floats:
-    variance: Floats = np.expm1(-log_rates) / totals
-    return variance
+def _influence(pair: Pair, selected: Mask, rates: Floats) -> Floats:
+    """How much one person in each cell moves the pair's log ratio."""
+    tally, influence = pair.view.tally, np.zeros(len(selected))
+    [placement] = tally.placements
+    for line, sign in ((pair.low, 1), (pair.high, -1)):
+        cells = np.flatnonzero(placement.counted)[placement.line == line]
+        influence[cells] = sign * (selected[cells] - rates[line]) / (tally.total[line] * rates[line])
+    return influence
+
+
+def _log_variance(rates: Floats, totals: Ints) -> Floats:
+    return (1 - rates) / (rates * totals)

@@ -12,9 +12,8 @@ from fairness_checks.counting.conditions import EXCLUDED, NO, YES, judged, settl
 from fairness_checks.counting.numeric.ranges import amount_need, has_number
 from fairness_checks.counting.numeric.scale import Scale
 from fairness_checks.judging.check import Check
-from fairness_checks.judging.layout import Layout
-from fairness_checks.judging.lines import divide
-from fairness_checks.judging.scored import SteppedScore
+from fairness_checks.judging.scores import SteppedScore
+from fairness_checks.judging.tables import divide
 from fairness_checks.judging.tally import Tally
 from fairness_checks.labels import spelling
 from fairness_checks.policy.conditions import Comparison
@@ -44,8 +43,7 @@ class Sweep:
         return f"{self.comparison}: {spelling(float(self.cutoffs[at]))}"
 
     def tally(self, at: int) -> Tally:
-        known, unknown = np.split(self._selected_by_line[:, at], [len(self._tally.table)])
-        return replace(self._tally, selected=known, unknown_selected=unknown)
+        return replace(self._tally, all_selected=self._selected_by_line[:, at])
 
 
 def sweep(check: Check, batch: Batch, stepped: SteppedScore, nearby: float) -> Sweep:
@@ -60,7 +58,7 @@ def sweep(check: Check, batch: Batch, stepped: SteppedScore, nearby: float) -> S
 
     cells = stepped.cells(starts)
     states = batch.decision(cells)
-    layout = Layout(check, batch, cells, states)
+    tally = check.tally(batch, cells, states)
     # The shipped cutoff takes its place among the others, and the decision itself says who is past it.
     shipped = int((np.cumsum(scale.rows)[starts - 1] < below).sum())
     band = np.searchsorted(starts, scale.step(cells), side="right") + ((states == YES) == upward)
@@ -86,8 +84,8 @@ def sweep(check: Check, batch: Batch, stepped: SteppedScore, nearby: float) -> S
         [at for at in near if moved[at] <= nearby * chosen or abs(at - shipped) == 1],
         selected,
         divide(right + cells.rows(outcome == NO) - wrong, np.array(cells.rows(judged(outcome)))),
-        layout.tally,
-        past(layout.spread(scored, band, bands)),
+        tally,
+        past(tally.sum(scored, band, bands)),
     )
 
 

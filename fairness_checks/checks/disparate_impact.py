@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from fairness_checks.checks.ratio_check import RatioCheck
+from collections.abc import Iterator
+
+from fairness_checks.checks.ratios import RatioCheck
 from fairness_checks.counting.batch import Batch
-from fairness_checks.judging.check import Judgement
-from fairness_checks.judging.tally import decisions
+from fairness_checks.judging.check import Input, Judgement, conditions, strata
+from fairness_checks.policy.definitions import Definitions
 
 
 class DisparateImpact(RatioCheck):
@@ -13,5 +15,10 @@ class DisparateImpact(RatioCheck):
 
     type = "disparate_impact"
 
+    def inputs(self, definitions: Definitions) -> Iterator[Input]:
+        yield from super().inputs(definitions)
+        yield conditions(*definitions.deciding)
+        yield strata(self.within)
+
     def judge(self, batch: Batch) -> Judgement:
-        return self.compare(batch, *decisions(self, batch))
+        return self.judge_cohorts(batch, *self.decisions(batch))

@@ -3,44 +3,54 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import chain
+from dataclasses import dataclass
+from fractions import Fraction
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from fairness_checks.checks.drift_rule import DriftRule
-from fairness_checks.checks.then_and_now import ThenAndNow
 from fairness_checks.counting.batch import Batch
-from fairness_checks.counting.cells import Floats
-from fairness_checks.counting.keys import Need
+from fairness_checks.counting.cells import Floats, Ints, Mask
 from fairness_checks.errors import ReportError
 from fairness_checks.history.baseline import Baseline
-from fairness_checks.history.earlier import Count, tally_counts
+from fairness_checks.history.series import Series, align, counts_of
 from fairness_checks.judging.attrition import uneven_losses
-from fairness_checks.judging.check import Judgement
-from fairness_checks.judging.comparison import RATIO, Comparison
-from fairness_checks.judging.lines import GROUP, RATE, SELECTED, SHARE, TOTAL, Figures
-from fairness_checks.judging.pairwise_check import PairwiseCheck
-from fairness_checks.judging.tally import (
-    Outcome,
-    Tally,
-    decisions,
-    segment_key,
-    tally_outcomes,
-    with_findings,
+from fairness_checks.judging.check import AllowAllSelected, Input, Judgement, RateCheck, conditions, strata
+from fairness_checks.judging.compare import Standard, Verdicts, compare
+from fairness_checks.judging.findings import Observation
+from fairness_checks.judging.measures import NEAR_THE_LIMIT, RateRatio, Survey, set_aside
+from fairness_checks.judging.pairs import Pairing, Pairs
+from fairness_checks.judging.rates import rate_observations
+from fairness_checks.judging.tables import (
+    GROUP,
+    RATE,
+    RATIO,
+    SELECTED,
+    SHARE,
+    TOTAL,
+    Figures,
+    Sheet,
+    add_observations,
+    divide,
+    indexes,
+    make_sheets,
+    plain,
+    selection_figures,
 )
-from fairness_checks.labels import label_key
+from fairness_checks.judging.tally import Cohort, Tally, segment_key, tally_cohorts
 from fairness_checks.policy.base import Many, Name, Share
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.groups import Split
-from fairness_checks.result import Accounting, Chart, Column, Table
-from fairness_checks.stats.change import crossed_rates
+from fairness_checks.result import Accounting, Chart, Code, Column, Status
+from fairness_checks.stats.change import change_z, crossed_rates, mix_and_rates
+from fairness_checks.stats.fisher import fisher_two_sided
 from fairness_checks.stats.score import normal_cdf
 from fairness_checks.stored import local_path
-from fairness_checks.wording import counted, listed
+from fairness_checks.wording import UNKNOWN_LABEL, counted, listed
 
+# A group's share of the rows has moved when it is significantly this far from what it was.
+_MATERIAL_SHIFT = 0.05
 _COLUMNS = (
     GROUP,
     TOTAL,
@@ -57,7 +67,7 @@ _COLUMNS = (
 _PARTS = Column("mix_effect", "From mix", "number"), Column("rate_effect", "From rates", "number")
 
 
-class Drift(PairwiseCheck):
+class Drift(RateCheck):
     """No group's ratio has dropped significantly, and by more than `max_drop`, since the `baseline` run."""
 
     type = "drift"
@@ -67,7 +77,7 @@ class Drift(PairwiseCheck):
     max_drop: Annotated[Share, Field(lt=1)] = Field(
         default=0.1, description="The largest acceptable fall in a group's ratio."
     )
-    allow_all_selected: bool = Field(default=False, description="Pass a batch in which everyone is selected.")
+    allow_all_selected: AllowAllSelected = False
     within: Many[Split] = Field(
         default=(), description="Columns by which to tell a change in who applies from a change in rates."
     )
@@ -81,73 +91,54 @@ class Drift(PairwiseCheck):
             raise ValueError(str(error)) from None
         return baseline
 
-    def columns(self, definitions: Definitions) -> Iterator[str]:
-        yield from super().columns(definitions)
-        yield from (split.column for split in self.within)
-
-    def need(self, batch: Batch, attribute: str) -> Need:
-        return super().need(batch, attribute) | batch.split_need(self.within)
+    def inputs(self, definitions: Definitions) -> Iterator[Input]:
+        yield from super().inputs(definitions)
+        yield conditions(*definitions.deciding)
+        yield strata(self.within)
 
     def judge(self, batch: Batch) -> Judgement:
         baseline = Baseline(
             batch.folder / self.baseline, batch.definitions, self.attributes(batch.definitions)
         )
-        outcomes, accounting = decisions(self, batch)
+        cohorts, accounting = self.decisions(batch)
 
-        def judge(others: Sequence[Outcome]) -> Sequence[Table]:
-            return self._judge(batch, baseline, others, accounting).tables
+        def again(others: Sequence[Cohort]) -> Sequence[Sheet]:
+            return self._judge(batch, baseline, others, accounting).sheets
 
-        judgement = self._judge(batch, baseline, outcomes, accounting)
-        losses = uneven_losses(batch, outcomes, self.by, self.alpha, judge)
-        return replace(judgement, tables=with_findings(judgement.tables, losses))
+        judgement = self._judge(batch, baseline, cohorts, accounting)
+        add_observations(judgement.sheets, uneven_losses(batch, cohorts, self.by, self.alpha, again))
+        return judgement
 
     def _judge(
-        self, batch: Batch, baseline: Baseline, outcomes: Sequence[Outcome], accounting: Accounting
+        self, batch: Batch, baseline: Baseline, cohorts: Sequence[Cohort], accounting: Accounting
     ) -> Judgement:
         earlier = baseline.counts(self.by)
-        own = tally_outcomes(batch, outcomes, self.by)
-        _refuse_other_labels(baseline, own, earlier)
-        both = ThenAndNow(own, earlier)
-
-        shared = (both.now.total > 0) & (both.then.total > 0)
-        tally, then = both.now.where(shared), both.then.where(shared)
-        crossed = self._crossed_rates(batch, outcomes, baseline, tally) if self.within else None
-        rule = DriftRule(
-            1.0,
-            self.alpha,
-            allow_all_selected=self.allow_all_selected,
-            max_drop=self.max_drop,
-            selected=then.selected,
-            total=then.total,
-            crossed=crossed,
+        own = tally_cohorts(batch, cohorts, self.by)
+        baseline.refuse_other_labels(own, earlier)
+        series = align(own, [earlier])
+        [then] = series.earlier
+        in_both = (series.now.total > 0) & (then.total > 0)
+        tally = series.now.where(in_both)
+        crossed = self._crossed_rates(batch, cohorts, baseline, tally) if self.within else None
+        measure = RatioDrop(1.0, self.max_drop, then.where(in_both), own.comparable, crossed)
+        verdicts = compare(
+            tally, measure, Standard(self.alpha, self.reference, allow_all_selected=self.allow_all_selected)
         )
-        comparison = Comparison(tally, self.reference, rule)
-        had_rows = own.comparable
-        comparison.set_aside(had_rows & (then.known_selected == 0), "nobody was selected in the baseline")
-        comparison.set_aside(had_rows & (then.sizes < 2), "fewer than two of its groups are in the baseline")
+        observed = _largest_drop(verdicts)
 
-        figures = _figures(comparison, rule)
-        findings = chain(comparison.findings(), both.findings(self.alpha))
-        known, unknown = both.shares()
-        judged = comparison.tables(
-            findings, figures | {key: share[shared] for key, share in known.items()}, unknown
-        )
-        tables = [
-            replace(table, groups=[*table.groups[:-1], *_filled(rows, table.groups[-1]), table.groups[-1]])
-            for table, rows in zip(judged, both.unmatched_rows(), strict=True)
-        ]
-        observed = _largest_drop(comparison, rule)
         result = baseline.result
         notes = [
             f"The baseline is run {result.run_id} of {result.name!r}, with {counted(result.rows, 'row')}."
         ]
-        notes += ["The baseline's rows were chosen by other `where` filters."] * baseline.filtered_otherwise
-        if gone := both.vanished_tables():
+        if baseline.filtered_otherwise:
+            notes.append("The baseline's rows were chosen by other `where` filters.")
+        tables = {head.key for head in own.heads}
+        if gone := dict.fromkeys(count.head.title for count in earlier if count.head.key not in tables):
             notes.append(f"In the baseline but not in this batch: {listed(gone)}.")
         return Judgement(
-            tables=tables,
+            sheets=_sheets(verdicts, series, in_both),
             summary=f"No ratio to the reference has dropped by more than {self.max_drop:g} in "
-            f"{counted(len(tables), 'table')}; the largest drop is {observed:.2f}",
+            f"{counted(len(tally.heads), 'table')}; the largest drop is {observed:.2f}",
             accounting=accounting,
             columns=(*_COLUMNS, *(_PARTS if self.within else ())),
             chart=Chart(
@@ -163,64 +154,154 @@ class Drift(PairwiseCheck):
         )
 
     def _crossed_rates(
-        self, batch: Batch, outcomes: Sequence[Outcome], baseline: Baseline, tally: Tally
+        self, batch: Batch, cohorts: Sequence[Cohort], baseline: Baseline, tally: Tally
     ) -> Floats:
-        splits, by = tuple(dict.fromkeys(self.by + self.within)), [split.column for split in self.by]
-        lines = {count.key: at for at, count in enumerate(tally_counts(tally)) if count.group is not None}
+        """Each line's rate under either run's mix of strata and either run's rates within them."""
+        splits, by = tuple(dict.fromkeys(self.by + self.within)), {split.column for split in self.by}
+        lines = {count.key: at for at, count in enumerate(counts_of(tally)) if count.group is not None}
+        # For each line and stratum: selected and total now, then in the baseline.
         entries: dict[tuple[int, object], list[int]] = {}
-        samples = tally_counts(tally_outcomes(batch, outcomes, splits)), baseline.counts(splits)
-        for offset, counts in zip((0, 2), samples, strict=True):
+        runs = counts_of(tally_cohorts(batch, cohorts, splits)), baseline.counts(splits)
+        for offset, counts in zip((0, 2), runs, strict=True):
             for count in counts:
-                segment = count.head.segment or {}
-                whole = count._replace(head=count.head._replace(segment={name: segment[name] for name in by}))
-                if (line := lines.get(whole.key)) is not None:
-                    sums = entries.setdefault((line, segment_key(segment)), [0] * 4)
+                segment = tuple(part for part in count.head.segment if part[0] in by)
+                line = lines.get(count._replace(head=count.head._replace(segment=segment)).key)
+                if line is not None:
+                    sums = entries.setdefault((line, segment_key(count.head.segment)), [0] * 4)
                     sums[offset] += count.selected
                     sums[offset + 1] += count.total
         x, n, old_x, old_n = np.array(list(entries.values()), dtype=np.int64).reshape(-1, 4).T
         owners = np.array([line for line, _ in entries], dtype=np.int64)
-        return crossed_rates(owners, len(tally.table), (x, n), (old_x, old_n))
+        return crossed_rates(owners, tally.known, (x, n), (old_x, old_n))
 
 
-def _figures(comparison: Comparison, rule: DriftRule) -> dict[str, Figures]:
-    pairs, judged = (
-        comparison.pairing.against_reference(),
-        comparison.pairing.judgeable[comparison.tally.table],
-    )
-    ratio, before = rule.ratio(pairs), rule.ratio_before(pairs)
+@dataclass(frozen=True)
+class RatioDrop(RateRatio):
+    """How far a ratio has fallen since the baseline, whose counts on the same lines are `then`."""
+
+    max_drop: float
+    then: Tally
+    # The tables that this batch alone could be judged on.
+    comparable_now: Mask
+    crossed: Floats | None
+
+    failure = Code.RATIO_DROPPED
+
+    def before(self, pairs: Pairs) -> tuple[Ints, Ints, Ints, Ints]:
+        selected, total = self.then.selected, self.then.total
+        return selected[pairs.low], total[pairs.low], selected[pairs.high], total[pairs.high]
+
+    def ratio_before(self, pairs: Pairs) -> Floats:
+        x, n, y, m = self.before(pairs)
+        return divide(x / n, y / m)
+
+    def drop(self, pairs: Pairs) -> Floats:
+        """Counted from parity at most: a group that loses a lead has not fallen behind."""
+        return np.fmin(self.ratio_before(pairs), 1) - np.minimum(self.ratio(pairs), 1)
+
+    def margin(self, pairs: Pairs) -> Floats:
+        margin, limit = self.max_drop - self.drop(pairs), Fraction(repr(self.max_drop))
+        near = np.abs(margin) < NEAR_THE_LIMIT
+        now, before = _capped_ratios(*pairs[near].counts), _capped_ratios(*self.before(pairs[near]))
+        margin[near] = [float(limit - old + new) for new, old in zip(now, before, strict=True)]
+        return margin
+
+    def change_z(self, pairs: Pairs) -> Floats:
+        return change_z(pairs.counts, self.before(pairs))
+
+    def p(self, pairs: Pairs) -> Floats:
+        """The change must be significant, and so must the gap itself, whose exact test guards small groups."""
+        return np.fmax(normal_cdf(self.change_z(pairs)), super().p(pairs))
+
+    def causes(self, pairs: Pairs) -> dict[str, Floats]:
+        """With strata, how much of each change is mix, and how much rates."""
+        if self.crossed is None:
+            return {}
+        mix, rates = mix_and_rates(self.crossed[..., pairs.low], self.crossed[..., pairs.high])
+        return {"mix_effect": mix, "rate_effect": rates}
+
+    def facts(self, pairs: Pairs) -> Figures:
+        own = {"baseline_ratio": self.ratio_before(pairs), "max_drop": np.full(len(pairs), self.max_drop)}
+        return {**super().facts(pairs), **own, **self.causes(pairs)}
+
+    def details(self, pairs: Pairs, code: Code, tally: Tally) -> Figures:
+        """This batch's counts alone do not say how many more rows would settle a warning."""
+        return {}
+
+    def survey(self, pairing: Pairing) -> Survey:
+        unjudged = set_aside(
+            (self.comparable_now & (self.then.known_selected == 0), "nobody was selected in the baseline"),
+            (self.comparable_now & (self.then.sizes < 2), "fewer than two of its groups are in the baseline"),
+        )
+        return Survey(unjudged)
+
+
+def _capped_ratios(*counts: Ints) -> list[Fraction]:
+    tables = zip(*map(plain, counts), strict=True)
+    return [Fraction(1) if x * m >= y * n else Fraction(x * m, y * n) for x, n, y, m in tables]
+
+
+def _largest_drop(verdicts: Verdicts[RatioDrop]) -> float:
+    """Against the reference, or in any pair that fails."""
+    pairs = [verdicts.rival_pairs, *verdicts.failures()]
+    return max(float(np.nanmax(verdicts.measure.drop(each), initial=0)) for each in pairs)
+
+
+def _sheets(verdicts: Verdicts[RatioDrop], series: Series, in_both: Mask) -> list[Sheet]:
+    """The groups that are in both runs, then those that are in only one, then the bucket."""
+    now, [then] = series.now, series.earlier
+    order = np.lexsort((~in_both, now.table))
+    judged = {}
+    for key, values in _figures(verdicts).items():
+        judged[key] = np.full(now.known, np.nan)
+        judged[key][in_both] = values
+    figures = {**selection_figures(now), **judged, "share": _shares(now), "baseline_share": _shares(then)}
+    observations = [*rate_observations(verdicts), *_changes_of_mix(now, then, verdicts.standard.alpha)]
+    sheets = make_sheets(now, figures, observations, verdicts.references)
+    for sheet, span in zip(sheets, now.spans(), strict=True):
+        sheet.groups[:-1] = [sheet.groups[line - span.start] for line in order[span].tolist()]
+    return sheets
+
+
+def _figures(verdicts: Verdicts[RatioDrop]) -> dict[str, Floats]:
+    measure, pairs = verdicts.measure, verdicts.pairing.against_reference()
+    ratio, before = measure.ratio(pairs), measure.ratio_before(pairs)
+    p = 2 * normal_cdf(-np.abs(measure.change_z(pairs)))
     figures = {
         "ratio": ratio,
         "baseline_ratio": before,
         "change": ratio - before,
-        "drop": np.maximum(rule.drop(pairs), 0),
-        "p_value": np.where(pairs.low == pairs.high, np.nan, 2 * normal_cdf(-np.abs(rule.change_z(pairs)))),
+        "drop": np.maximum(measure.drop(pairs), 0),
+        "p_value": np.where(pairs.low == pairs.high, np.nan, p),
+        **measure.causes(pairs),
     }
-    if rule.crossed is not None:
-        figures["mix_effect"], figures["rate_effect"] = rule.parts(pairs)
-    return {key: np.where(judged, values, np.nan) for key, values in figures.items()}
+    return {key: np.where(verdicts.tested, values, np.nan) for key, values in figures.items()}
 
 
-def _largest_drop(comparison: Comparison, rule: DriftRule) -> float:
-    """Against the reference, or in any pair that fails."""
-    pairs = [comparison.pair_findings.against_reference(), *map(rule.failing, comparison.pairing.judged())]
-    return max(float(np.nanmax(rule.drop(each), initial=0)) for each in pairs)
+def _shares(tally: Tally) -> Floats:
+    return divide(tally.all_total, tally.rows[tally.all_tables])
 
 
-def _filled(rows: Sequence[dict[str, object]], model: dict[str, object]) -> list[dict[str, object]]:
-    return [dict.fromkeys(model) | row for row in rows]
-
-
-def _refuse_other_labels(baseline: Baseline, now: Tally, earlier: Sequence[Count]) -> None:
-    """Groups that are all spelled another way are a mismatch, not a change."""
-    old: dict[str, dict[str, str]] = {head.attribute: {} for head in now.heads}
-    new: dict[str, dict[str, str]] = {attribute: {} for attribute in old}
-    for labels, counts in ((old, earlier), (new, tally_counts(now))):
-        for attribute, group in dict.fromkeys((count.head.attribute, count.group) for count in counts):
-            if group is not None:
-                labels[attribute][label_key(group)] = group
-    for attribute, labels_now in new.items():
-        if len(labels_now) >= 2 and len(labels_now.keys() & old[attribute].keys()) < 2:
-            raise baseline.mismatch(
-                f"has the groups {listed(old[attribute].values()) or 'unknown alone'} for {attribute!r}, and "
-                f"not {listed(labels_now.values())}"
+def _changes_of_mix(now: Tally, then: Tally, alpha: float) -> Iterator[Observation]:
+    """Groups that are new, gone, or another share of the rows than in the baseline."""
+    table = now.all_tables
+    share, old_share = _shares(now), _shares(then)
+    p = fisher_two_sided(now.all_total, now.rows[table], then.all_total, then.rows[table])
+    significant = p < alpha / len(table)
+    moved = significant & (np.abs(share - old_share) >= _MATERIAL_SHIFT)
+    is_group = np.arange(len(table)) < now.known
+    new = is_group & (then.all_total == 0) & (then.rows[table] > 0)
+    gone = is_group & (now.all_total == 0)
+    for line in indexes(moved | new | gone):
+        head, shares = now.heads[table[line]], {"before": old_share[line], "now": share[line]}
+        if not is_group[line]:
+            yield Observation(head, Code.UNKNOWN_SHARE_CHANGED, "warn", UNKNOWN_LABEL, facts=shares)
+        elif new[line]:
+            yield Observation(head, Code.NO_EVIDENCE, "warn", now.labels[line], topic="not_in_baseline")
+        elif gone[line]:
+            status: Status = "warn" if significant[line] else "pass"
+            yield Observation(
+                head, Code.GROUP_MISSING, status, now.labels[line], facts={"rows": int(then.total[line])}
             )
+        else:
+            yield Observation(head, Code.MIX_CHANGED, "pass", now.labels[line], facts=shares)

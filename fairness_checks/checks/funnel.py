@@ -7,17 +7,17 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from fairness_checks.checks.ratio_check import RatioCheck
+from fairness_checks.checks.ratios import RatioCheck
 from fairness_checks.counting.batch import Batch
-from fairness_checks.counting.keys import Need
-from fairness_checks.judging.attrition import UNEVEN_LOSS
-from fairness_checks.judging.check import Judgement
-from fairness_checks.judging.references import OVERALL
-from fairness_checks.judging.tally import Head, Outcome
+from fairness_checks.judging.check import Input, Judgement, conditions, strata
+from fairness_checks.judging.findings import Observation
+from fairness_checks.judging.pairs import OVERALL
+from fairness_checks.judging.tables import RATIO, Sheet
+from fairness_checks.judging.tally import Cohort, Head
 from fairness_checks.policy.base import MisplacedError
 from fairness_checks.policy.conditions import OutOfOrder
 from fairness_checks.policy.definitions import Definitions
-from fairness_checks.result import Column, Table
+from fairness_checks.result import Code, Column
 from fairness_checks.wording import END_TO_END
 
 _CUMULATIVE = Column("cumulative_ratio", "Cumulative", "ratio")
@@ -32,71 +32,77 @@ class Funnel(RatioCheck):
         default=None, description="What to do with rows that pass a stage without the earlier ones."
     )
 
-    def verify(self, definitions: Definitions) -> None:
+    def inputs(self, definitions: Definitions) -> Iterator[Input]:
         if not definitions.steps:
             raise MisplacedError("a funnel needs `stages`. List them, from first to last.")
-        super().verify(definitions)
-
-    def outcome_columns(self, definitions: Definitions) -> Iterator[str]:
-        return (stage.column for stage in definitions.steps)
-
-    def outcome_need(self, batch: Batch) -> Need:
-        return batch.condition_need(*batch.definitions.steps)
+        yield from super().inputs(definitions)
+        yield conditions(*definitions.steps)
+        yield strata(self.within)
 
     def judge(self, batch: Batch) -> Judgement:
         names = [*(stage.name for stage in batch.definitions.steps), END_TO_END]
-        outcomes = []
+        cohorts = []
         for attribute in self.attributes(batch.definitions):
-            cells = batch.cells(self.need(batch, attribute))
+            cells = batch.cells(self.need_by_group(batch, attribute))
             walk = batch.walk(cells, self.out_of_order)
             accounting = batch.accounting(cells, walk.end_to_end)
             for name, states in zip(names, (*walk.stages, walk.end_to_end), strict=True):
-                outcomes.append(Outcome(cells, Head(attribute, name), states))
+                cohorts.append(Cohort(cells, Head(attribute, name), states))
 
-        judgement = self.compare(batch, outcomes, accounting)
-        funnels: dict[object, list[Table]] = {}
-        for table in judgement.tables:
-            funnels.setdefault((table.attribute, *(table.segment or {}).values()), []).append(table)
-        tables = [table for *stages, whole in funnels.values() for table in (*stages, _trace(stages, whole))]
-        columns = judgement.columns
-        return replace(judgement, tables=tables, columns=(*columns[:5], _CUMULATIVE, *columns[5:]))
+        judgement = self.judge_cohorts(batch, cohorts, accounting)
+        funnels: dict[Head, list[Sheet]] = {}
+        for sheet in judgement.sheets:
+            funnels.setdefault(sheet.head._replace(stage=None), []).append(sheet)
+        for *stages, whole in funnels.values():
+            _Trace(stages, whole).annotate()
+        columns = list(judgement.columns)
+        columns.insert(columns.index(RATIO) + 1, _CUMULATIVE)
+        return replace(
+            judgement, sheets=[sheet for funnel in funnels.values() for sheet in funnel], columns=columns
+        )
 
 
-def _trace(stages: Sequence[Table], whole: Table) -> Table:
-    """Add cumulative ratios, all against the end-to-end reference, and name the stage most responsible."""
-    rates = [_rates(stage) for stage in stages]
-    running: dict[str, float | None] = {}
-    for stage, rate in zip(stages, rates, strict=True):
-        for row in stage.groups:
-            so_far, step = running.get(row["group"], 1.0), _ratio(rate, row["group"], whole.reference)
-            running[row["group"]] = row["cumulative_ratio"] = (
-                None if so_far is None or step is None else so_far * step
-            )
-    for row in whole.groups:
-        row["cumulative_ratio"] = row["ratio"]
+class _Trace:
+    """One attribute's way through the stages, in one segment. `whole` is its table from end to end."""
 
-    def main_stage(group: str, versus: str | None) -> str | None:
-        steps = [(_ratio(rate, group, versus), at) for at, rate in enumerate(rates)]
-        behind = [(step, at) for step, at in steps if step is not None and step < 1]
-        return stages[min(behind)[1]].stage if behind else None
+    def __init__(self, stages: Sequence[Sheet], whole: Sheet) -> None:
+        self._stages, self._whole = stages, whole
+        self._rates = [_rates(stage) for stage in stages]
 
-    findings = []
-    for finding in whole.findings:
+    def annotate(self) -> None:
+        """Add cumulative ratios, all against the end-to-end reference, and name the stage most responsible."""
+        whole = self._whole
+        running: dict[str, float | None] = {}
+        for stage, rates in zip(self._stages, self._rates, strict=True):
+            for row in stage.groups:
+                so_far, step = running.get(row["group"], 1.0), _ratio(rates, row["group"], whole.reference)
+                row["cumulative_ratio"] = None if so_far is None or step is None else so_far * step
+                running[row["group"]] = row["cumulative_ratio"]
+        for row in whole.groups:
+            row["cumulative_ratio"] = row["ratio"]
+
+        if len(self._stages) > 1:
+            whole.observations = [self._with_main_stage(seen) for seen in whole.observations]
+        ranked = [(row["ratio"], row["group"]) for row in whole.groups if row["ratio"] is not None]
+        lowest = min(ranked)[1] if ranked else None
+        whole.details |= {"lowest_group": lowest, "main_stage": self._main_stage(lowest, whole.reference)}
+
+    def _with_main_stage(self, seen: Observation) -> Observation:
         # The stages explain only the ratios that these tables show.
-        shown = finding.ratio is not None and not finding.details.keys() & {"pooled_ratio", "batch_alone"}
-        shown &= finding.code != UNEVEN_LOSS
-        stage_name = main_stage(finding.group, finding.versus) if shown and finding.group else None
-        if stage_name and len(stages) > 1:
-            message = f"{finding.message}; stage {stage_name} contributes most"
-            finding = replace(finding, message=message, details={**finding.details, "main_stage": stage_name})
-        findings.append(finding)
-    ranked = [(row["ratio"], row["group"]) for row in whole.groups if row["ratio"] is not None]
-    lowest = min(ranked)[1] if ranked else None
-    details = {"lowest_group": lowest, "main_stage": lowest and main_stage(lowest, whole.reference)}
-    return replace(whole, findings=findings, details=whole.details | details)
+        other_rows = seen.code == Code.UNEVEN_LOSS or seen.details.keys() & {"pooled_ratio", "batch_alone"}
+        if seen.ratio is None or other_rows:
+            return seen
+        stage = self._main_stage(seen.group, seen.versus)
+        return seen.with_details(main_stage=stage) if stage else seen
+
+    def _main_stage(self, group: str | None, versus: str | None) -> str | None:
+        """The stage at which the group is furthest behind, if there is one."""
+        steps = [(_ratio(rates, group, versus), at) for at, rates in enumerate(self._rates)]
+        behind = [(step, at) for step, at in steps if step is not None and step < 1]
+        return self._stages[min(behind)[1]].head.stage if behind else None
 
 
-def _rates(stage: Table) -> dict[str | None, float]:
+def _rates(stage: Sheet) -> dict[str | None, float]:
     known = [row for row in stage.groups if not row["unknown"]]
     if "within" in stage.details:
         # Pooled rates would blame a stage for its mix of strata. The ratios stand in for them.
@@ -107,5 +113,5 @@ def _rates(stage: Table) -> dict[str | None, float]:
     return rates
 
 
-def _ratio(rates: dict[str | None, float], group: str, versus: str | None) -> float | None:
+def _ratio(rates: dict[str | None, float], group: str | None, versus: str | None) -> float | None:
     return rates[group] / rates[versus] if group in rates and rates.get(versus) else None

@@ -7,30 +7,36 @@ Framework".
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 from operator import or_
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from fairness_checks.counting.batch import Batch
-from fairness_checks.counting.cells import Floats, Ints
+from fairness_checks.counting.cells import Floats
 from fairness_checks.counting.conditions import EXCLUDED, YES
-from fairness_checks.counting.keys import Need
 from fairness_checks.counting.numeric.ranges import has_value
-from fairness_checks.judging.check import Check, Judgement
-from fairness_checks.judging.comparison import INTERVAL, P_VALUE
-from fairness_checks.judging.gaps import Estimate, Gaps
-from fairness_checks.judging.layout import Layout
-from fairness_checks.judging.lines import GROUP, TOTAL, plain
+from fairness_checks.judging.check import Check, CheckAlpha, Input, Judgement, Severity
+from fairness_checks.judging.gaps import Difference, Gap, compare_gaps, gap_sheets
 from fairness_checks.judging.moments import Moments, Summation
-from fairness_checks.judging.outliers import with_hidden_gaps
-from fairness_checks.policy.base import Alpha, MisplacedError, Name, Number
+from fairness_checks.judging.outliers import hidden_gaps
+from fairness_checks.judging.pairs import Pairs
+from fairness_checks.judging.tables import (
+    GROUP,
+    INTERVAL,
+    P_VALUE,
+    TOTAL,
+    Figures,
+    Sheet,
+    add_observations,
+    plain,
+)
+from fairness_checks.policy.base import MisplacedError, Name, Number
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.features import Features
-from fairness_checks.result import Chart, Column, Table
+from fairness_checks.result import Chart, Column
 from fairness_checks.stats.means import Regression, cautious_test
 from fairness_checks.wording import counted
 
@@ -55,32 +61,23 @@ class InputAccountability(Check):
 
     type = "input_accountability"
 
-    severity: Literal["fail", "warn"] = Field(
-        default="warn", description="With warn, a failure of this check does not block."
-    )
+    severity: Severity = "warn"
     features: Features = Field(description="The model's input columns.")
     target: Name = Field(description="The column that the features may legitimately stand in for.")
     max_difference: Annotated[Number, Field(ge=0)] = Field(
         default=0.2, description="The largest acceptable unexplained gap, in standard deviations."
     )
-    alpha: Alpha = Field(
-        default=0.05, description="The chance of a false flag that the whole check may take."
-    )
+    alpha: CheckAlpha = 0.05
 
-    def verify(self, definitions: Definitions) -> None:
-        super().verify(definitions)
+    def inputs(self, definitions: Definitions) -> Iterator[Input]:
+        yield from super().inputs(definitions)
         if self.target in self.features:
             raise MisplacedError(f"{self.target!r} is the target. Take it off this list.", "features")
-
-    def outcome_columns(self, definitions: Definitions) -> Iterator[str]:
-        yield from (self.target, *self.features)
-
-    def needs(self, batch: Batch) -> list[Need]:
         # Counted in `judge`, a few features at a time, as their patterns of missing values multiply the cells.
-        return []
+        yield Input([self.target, *self.features])
 
     def judge(self, batch: Batch) -> Judgement:
-        tables: list[Table] = []
+        sheets: list[Sheet] = []
         notes, widths = [], []
         for feature, summation in self._summations(batch):
             cells = batch.cells(summation.need)
@@ -88,16 +85,12 @@ class InputAccountability(Check):
             accounting = batch.accounting(cells, np.where(has_target, YES, EXCLUDED))
             if absent := cells.rows(has_target & ~summation.complete(cells)):
                 notes.append(f"The tables for {feature!r} leave out {counted(absent, 'row')} without it.")
-            layout, moments = summation.moments()
-            gaps = _UnexplainedGaps(self, feature, layout, moments)
-            again = partial(self._tables, feature)
-            tables += with_hidden_gaps(
-                gaps.regression_tables(), summation, layout, moments, again, self.alpha
-            )
-            widths += [] if gaps.widest is None else [gaps.widest]
+            own, widest = self._judge_feature(feature, summation)
+            sheets += own
+            widths += [] if widest is None else [widest]
         limit, widest = self.max_difference, max(widths, default=None)
         return Judgement(
-            tables=tables,
+            sheets=sheets,
             summary=f"No gap that {self.target} leaves unexplained is both significant and over {limit:g} standard "
             f"deviations in {counted(len(self.features), 'feature')}; the widest is {widest or 0:.2f}",
             accounting=accounting,
@@ -113,8 +106,31 @@ class InputAccountability(Check):
             notes=notes,
         )
 
-    def _tables(self, feature: str, layout: Layout, moments: Moments) -> list[Table]:
-        return _UnexplainedGaps(self, feature, layout, moments).regression_tables()
+    def _judge_feature(self, feature: str, summation: Summation) -> tuple[list[Sheet], float | None]:
+        moments = summation.moments()
+        sheets, widest = self._compare(feature, moments)
+        hidden = hidden_gaps(
+            sheets, summation, moments, lambda rest: self._compare(feature, rest)[0], self.alpha
+        )
+        add_observations(sheets, hidden)
+        return sheets, widest
+
+    def _compare(self, feature: str, moments: Moments) -> tuple[list[Sheet], float | None]:
+        """One feature's tables, and its widest gap."""
+        measure = UnexplainedGap(moments, self.max_difference, feature, self.target)
+        verdicts = compare_gaps(measure, self.alpha, 1 / len(self.features))
+        pairs = verdicts.pairing.against_reference()
+        coefficient, robust, _ = measure.fit.contrast(pairs.low, pairs.high)
+        figures = {
+            "mean": moments.means[0],
+            "target_mean": moments.means[1],
+            "coefficient": coefficient,
+            "standard_error": np.where(pairs.low == pairs.high, np.nan, np.sqrt(np.maximum(robust, 0))),
+        }
+        sheets = gap_sheets(verdicts, figures)
+        for sheet, slope in zip(sheets, plain(measure.fit.slope), strict=True):
+            sheet.details["slope"] = slope
+        return sheets, verdicts.survey.widest
 
     def _summations(self, batch: Batch) -> Iterator[tuple[str, Summation]]:
         batch.reader.peek(self.target, *self.features)
@@ -128,46 +144,32 @@ class InputAccountability(Check):
             yield from summations.items()
 
 
-class _UnexplainedGaps(Gaps):
+class UnexplainedGap(Gap):
+    """Two groups' difference in a feature after a regression on the target, in the feature's standard deviations."""
+
+    topic = "features"
     # This check only warns by default, so a warning here would read as a flag.
-    inconclusive = "pass"
+    doubt = "pass"
 
-    def __init__(self, check: InputAccountability, feature: str, layout: Layout, moments: Moments) -> None:
-        super().__init__(layout, check.max_difference, check.alpha, len(check.features))
-        self._feature, self._target, self._means = feature, check.target, moments.means
-        tally, known = layout.tally, slice(layout.known)
+    def __init__(self, moments: Moments, limit: float, feature: str, target: str) -> None:
+        super().__init__(moments.tally, limit)
+        self._feature, self._target = feature, target
+        tally, known = self.tally, slice(self.tally.known)
         central = {powers: sums[known] for powers, sums in moments.central.items()}
-        self._fit = Regression(tally.table, len(tally.heads), tally.total, moments.means[:, known], central)
+        self.fit = Regression(tally.table, len(tally.heads), tally.total, moments.means[:, known], central)
 
-    def regression_tables(self) -> list[Table]:
-        tally, lines = self.tally, np.arange(self.layout.known)
-        reference = self.reference[tally.table]
-        coefficient, robust, _ = self._fit.contrast(lines, reference)
-        error = np.where(lines == reference, np.nan, np.sqrt(np.maximum(robust, 0)))
-        tables = self.tables(
-            {"mean": self._means[0], "target_mean": self._means[1]},
-            {"coefficient": coefficient, "standard_error": error},
-        )
-        slopes = zip(tables, plain(self._fit.slope), strict=True)
-        return [replace(table, details={"slope": slope}) for table, slope in slopes]
-
-    def estimate(self, first: Ints, second: Ints) -> Estimate:
-        difference, robust, classical = self._fit.contrast(first, second)
-        rows = self.tally.total
-        margin, p = cautious_test(difference, robust, classical, rows[first], rows[second])
-        spread: Floats = self._fit.feature_sd[self.tally.table[first]]
+    def difference(self, pairs: Pairs) -> Difference:
+        difference, robust, classical = self.fit.contrast(pairs.low, pairs.high)
+        error, p = cautious_test(difference, robust, classical, pairs.n, pairs.m)
+        spread: Floats = self.fit.feature_sd[self.tally.table[pairs.low]]
         # A feature that is the same for everyone differs by zero in any unit.
         spread = np.where(spread > 0, spread, 1.0)
-        return Estimate(difference / spread, margin / spread, p)
+        return Difference(difference / spread, error / spread, p)
 
-    def describe(self, low: int, high: int, gap: float, part: int) -> str:
-        labels = self.tally.labels
-        return (
-            f"at the same {self._target}, {labels[low]}'s {self._feature} is {-gap:.2f} standard deviations "
-            f"below {labels[high]}'s"
-        )
+    def facts(self, pairs: Pairs) -> Figures:
+        return {"column": [self._feature] * len(pairs), "target": [self._target] * len(pairs)}
 
     def why_untested(self, table: int) -> str:
-        if np.isnan(self._fit.slope[table]):
+        if np.isnan(self.fit.slope[table]):
             return f"{self._target} does not vary enough within groups to explain anything"
         return "fewer than two groups have more than one row"

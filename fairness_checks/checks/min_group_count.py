@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import Field
 
 from fairness_checks.counting.batch import Batch
 from fairness_checks.errors import did_you_mean
-from fairness_checks.judging.check import Check, Judgement
-from fairness_checks.judging.lines import GROUP, SHARE, TOTAL, divide, lines
-from fairness_checks.judging.tally import Head, tally_decisions
+from fairness_checks.judging.check import Check, Input, Judgement, conditions, expecting
+from fairness_checks.judging.findings import Observation, no_evidence
+from fairness_checks.judging.tables import GROUP, SHARE, TOTAL, Sheet, divide, make_sheets
+from fairness_checks.judging.tally import Head, tally_cohorts
 from fairness_checks.labels import label_key
 from fairness_checks.policy.base import Many, MisplacedError, Name, Share
 from fairness_checks.policy.definitions import Definitions
-from fairness_checks.result import Chart, Finding, GroupRow
+from fairness_checks.result import Chart, Code, GroupRow
 from fairness_checks.wording import counted
-
-
-def _expected(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-    try:
-        return validate(given)
-    except ValidationError:
-        raise ValueError("expected a list of labels, or a list for each attribute.") from None
 
 
 class MinGroupCount(Check):
@@ -39,15 +33,16 @@ class MinGroupCount(Check):
     min_groups: Annotated[int, Field(ge=1)] = Field(
         default=2, description="The fewest known groups that an attribute may have."
     )
-    expected: Annotated[dict[Name, Many[Name]] | Many[Name], WrapValidator(_expected)] = Field(
-        default=(), description="Groups that must occur. An absent one counts as 0."
-    )
+    expected: Annotated[
+        dict[Name, Many[Name]] | Many[Name], expecting("a list of labels, or a list for each attribute")
+    ] = Field(default=(), description="Groups that must occur. An absent one counts as 0.")
     exempt_below_share: Annotated[Share, Field(lt=0.5)] | None = Field(
         default=None, description="Groups under this share of the rows may be small. New York City allows 2%."
     )
 
-    def verify(self, definitions: Definitions) -> None:
-        super().verify(definitions)
+    def inputs(self, definitions: Definitions) -> Iterator[Input]:
+        yield from super().inputs(definitions)
+        yield conditions(*definitions.deciding)
         attributes = self.attributes(definitions)
         for attribute in self.expected if isinstance(self.expected, dict) else ():
             if attribute not in attributes:
@@ -59,37 +54,36 @@ class MinGroupCount(Check):
                 )
 
     def judge(self, batch: Batch) -> Judgement:
-        tally, accounting = tally_decisions(self, batch)
-        everyone = tally.known_total + tally.unknown_total
-        groups = lines(
-            tally,
-            {"share": divide(tally.total, everyone[tally.table])},
-            {"share": divide(tally.unknown_total, everyone)},
-        )
-        expected = self._expected_by_attribute(tally.heads, groups)
-        any_judged = bool((tally.sizes >= min(2, self.min_groups)).any())
-        tables, counts = [], []
-        for at, head in enumerate(tally.heads):
-            *known, bucket = groups[at]
-            findings = []
-            if len(known) < min(2, self.min_groups):
-                findings.append(head.no_evidence(tally.why_incomparable(at), any_judged))
+        cohorts, accounting = self.decisions(batch)
+        tally = tally_cohorts(batch, cohorts, self.by)
+        sheets = make_sheets(tally, {"share": divide(tally.all_total, tally.rows[tally.all_tables])})
+        expected = self._expected_by_attribute(sheets)
+        fewest_to_judge = min(2, self.min_groups)
+        any_judged = bool((tally.sizes >= fewest_to_judge).any())
+        counts = []
+        for at, sheet in enumerate(sheets):
+            head, (*known, bucket) = sheet.head, sheet.groups
+            if len(known) < fewest_to_judge:
+                sheet.observations.append(
+                    no_evidence(head, tally.why_incomparable(at), others_judged=any_judged)
+                )
             elif len(known) < self.min_groups:
-                message = f"{head.title}: {counted(len(known), 'known group')}, fewer than {self.min_groups}"
-                findings.append(Finding(code="too_few_groups", status="fail", message=message))
+                facts = {"groups": len(known), "least": self.min_groups}
+                sheet.observations.append(Observation(head, Code.TOO_FEW_GROUPS, "fail", facts=facts))
             if wanted := expected[head.attribute]:
                 present = {label_key(row["group"]) for row in known}
                 absent = [label for label in wanted if label_key(label) not in present]
                 known += [{"group": label, "unknown": False, "total": 0, "share": 0.0} for label in absent]
+                sheet.groups = [*known, bucket]
             small = [
-                self._small(head, row, int(everyone[at])) for row in known if row["total"] < self.min_count
+                self._small(head, row, int(tally.rows[at])) for row in known if row["total"] < self.min_count
             ]
-            exempt = {finding.group for finding in small if finding.status == "pass"}
+            sheet.observations += small
+            exempt = {seen.group for seen in small if seen.code == Code.EXEMPT}
             counts += [row["total"] for row in known if row["group"] not in exempt]
-            tables.append(head.table([*known, bucket], [*findings, *small]))
         smallest = min(counts, default=0)
         return Judgement(
-            tables=tables,
+            sheets=sheets,
             summary=f"Every group that counts has at least {counted(self.min_count, 'row')}; the smallest has "
             f"{smallest:,}",
             accounting=accounting,
@@ -99,26 +93,23 @@ class MinGroupCount(Check):
             threshold=self.min_count,
         )
 
-    def _expected_by_attribute(
-        self, heads: Sequence[Head], groups: Sequence[Sequence[GroupRow]]
-    ) -> dict[str, Sequence[str]]:
+    def _expected_by_attribute(self, sheets: Sequence[Sheet]) -> dict[str, Sequence[str]]:
         """In a plain list, a label belongs to the attributes that have it, or to all if none does."""
-        seen: dict[str, set[str]] = {head.attribute: set() for head in heads}
+        seen: dict[str, set[str]] = {sheet.head.attribute: set() for sheet in sheets}
         if isinstance(self.expected, dict):
             return {attribute: self.expected.get(attribute, ()) for attribute in seen}
-        for head, rows in zip(heads, groups, strict=True) if self.expected else ():
-            seen[head.attribute].update(label_key(row["group"]) for row in rows)
+        for sheet in sheets if self.expected else ():
+            seen[sheet.head.attribute].update(label_key(row["group"]) for row in sheet.groups)
         anywhere = set().union(*seen.values())
         return {
             attribute: [label for label in self.expected if label_key(label) not in anywhere - keys]
             for attribute, keys in seen.items()
         }
 
-    def _small(self, head: Head, row: GroupRow, everyone: int) -> Finding:
-        group, total, allowance = row["group"], row["total"], self.exempt_below_share
-        message = f"{head.title}: {group} has {counted(total, 'row')}, fewer than {self.min_count:,}"
+    def _small(self, head: Head, row: GroupRow, everyone: int) -> Observation:
+        total, allowance = row["total"], self.exempt_below_share
+        facts = {"rows": total, "least": self.min_count, "exempt_below": allowance}
         # An expected group that is absent has the smallest share of all, and must not be excused by it.
         if allowance and 0 < total < Fraction(repr(allowance)) * everyone:
-            message += f", but is exempt at under {allowance * 100:g}% of the rows"
-            return Finding(code="exempt", status="pass", message=message, group=group)
-        return Finding(code="below_min_count", status="fail", message=message, group=group)
+            return Observation(head, Code.EXEMPT, "pass", row["group"], facts=facts)
+        return Observation(head, Code.BELOW_MIN_COUNT, "fail", row["group"], facts=facts)

@@ -3,28 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import Field
 
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Floats
 from fairness_checks.counting.conditions import YES
-from fairness_checks.counting.keys import Need
-from fairness_checks.errors import did_you_mean
-from fairness_checks.judging.check import Check, Judgement
-from fairness_checks.judging.comparison import INTERVAL, P_VALUE, RATIO
-from fairness_checks.judging.gaps import large_buckets
-from fairness_checks.judging.lines import GROUP, TOTAL, Figures, divide, lines, lowest, plain
-from fairness_checks.judging.tally import Head, Tally, tally
+from fairness_checks.judging.check import (
+    Check,
+    CheckAlpha,
+    Input,
+    Judgement,
+    MinRatio,
+    conditions,
+    expecting,
+    refuse_undeclared,
+)
+from fairness_checks.judging.findings import Observation, no_evidence
+from fairness_checks.judging.tables import (
+    GROUP,
+    INTERVAL,
+    P_VALUE,
+    RATIO,
+    TOTAL,
+    Figures,
+    Sheet,
+    add_observations,
+    divide,
+    indexes,
+    intervals,
+    lowest,
+    make_sheets,
+)
+from fairness_checks.judging.tally import Cohort, Head, Tally, tally_cohorts
+from fairness_checks.judging.unknown import large_buckets
 from fairness_checks.labels import label_key, match_key
-from fairness_checks.policy.base import Alpha, MisplacedError, Name, Ratio
+from fairness_checks.policy.base import MisplacedError, Name, Ratio
 from fairness_checks.policy.definitions import Definitions
-from fairness_checks.result import Chart, Column, Finding, GroupRow
+from fairness_checks.result import Chart, Code, Column
 from fairness_checks.stats.exact import ratio
 from fairness_checks.stats.tails import binomial_at_most, clopper_pearson
-from fairness_checks.wording import counted, listed, p_clause, ratio_text
+from fairness_checks.wording import counted, ratio_text
 
 COLUMNS = (
     GROUP,
@@ -43,39 +64,28 @@ _WHOLE = 10**15
 Shares = Annotated[dict[Name, Ratio], Field(min_length=1)]
 
 
-def _population(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-    try:
-        return validate(given)
-    except ValidationError:
-        raise ValueError(
-            "expected shares above 0 and up to 1, as {Female: 0.51, Male: 49%}, or such shares for each attribute."
-        ) from None
-
-
 class Representation(Check):
     """No group's share of the rows is significantly below `min_ratio` of its share of the `population`."""
 
     type = "representation"
 
     population: Annotated[
-        Shares | Annotated[dict[Name, Shares], Field(min_length=1)], WrapValidator(_population)
+        Shares | Annotated[dict[Name, Shares], Field(min_length=1)],
+        expecting(
+            "shares above 0 and up to 1, as {Female: 0.51, Male: 49%}, or such shares for each attribute"
+        ),
     ] = Field(description="Each group's share of the population: {Female: 51%, Male: 49%}.")
-    min_ratio: Ratio = Field(default=0.8, description="The lowest acceptable ratio.")
-    alpha: Alpha = Field(
-        default=0.05, description="The chance of a false flag that the whole check may take."
-    )
+    min_ratio: MinRatio = 0.8
+    alpha: CheckAlpha = 0.05
 
     def attributes(self, definitions: Definitions) -> list[str]:
         return list(dict.fromkeys(self.groups or self._by_attribute or definitions.groups))
 
-    def verify(self, definitions: Definitions) -> None:
-        super().verify(definitions)
-        for attribute in self._by_attribute:
-            if attribute not in definitions.groups:
-                hint = did_you_mean(attribute, definitions.groups) or " Declare it under `groups`."
-                raise MisplacedError(
-                    f"the policy has no attribute {attribute!r}.{hint}", "population", attribute
-                )
+    def inputs(self, definitions: Definitions) -> Iterator[Input]:
+        refuse_undeclared(self._by_attribute, definitions, "population", "Declare it under `groups`.")
+        yield from super().inputs(definitions)
+        # No condition: everyone counts.
+        yield conditions()
         attributes = self.attributes(definitions)
         for attribute in attributes:
             if attribute not in self._by_attribute and (self._by_attribute or len(attributes) > 1):
@@ -92,37 +102,32 @@ class Representation(Check):
                     "population",
                 )
 
-    def outcome_columns(self, definitions: Definitions) -> Iterator[str]:
-        return iter(())
-
-    def outcome_need(self, batch: Batch) -> Need:
-        return Need()
-
     def judge(self, batch: Batch) -> Judgement:
-        tallies = []
+        cohorts = []
         for attribute in self.attributes(batch.definitions):
-            cells = batch.cells(self.need(batch, attribute))
+            cells = batch.cells(self.need_by_group(batch, attribute))
             everyone = np.full(len(cells.counts), YES)
             accounting = batch.accounting(cells, everyone)
-            tallies.append(tally(batch, cells, Head(attribute), self.by, everyone))
-        present = Tally.join(tallies)
+            cohorts.append(Cohort(cells, Head(attribute), everyone))
+        present = tally_cohorts(batch, cohorts, self.by)
         declared, shares = self._with_absent_groups(present)
-        groups = self._lines(declared, np.array(shares))
-        findings = [
-            list(self._findings(head, rows[:-1], int((present.sizes > 0).sum())))
-            for head, rows in zip(present.heads, groups, strict=True)
-        ]
-        for table in np.flatnonzero(present.sizes < 2).tolist():
-            if all(finding.status == "pass" for finding in findings[table]):
-                reason, others = present.why_incomparable(table), bool((present.sizes >= 2).any())
-                findings[table].insert(0, present.heads[table].no_evidence(reason, others))
-        for table, finding in large_buckets(present):
-            findings[table].append(finding)
-        observed = lowest(np.array([row["ratio"] for rows in groups for row in rows], dtype=float))
+        figures = self._figures(declared, shares)
+        sheets = make_sheets(declared, figures)
+        tables_tested, any_judged = int((present.sizes > 0).sum()), bool((present.sizes >= 2).any())
+        for sheet in sheets:
+            sheet.observations += self._observations(sheet, tables_tested)
+        for table in indexes(present.sizes < 2):
+            if sheets[table].status == "pass":
+                absent = no_evidence(
+                    present.heads[table], present.why_incomparable(table), others_judged=any_judged
+                )
+                sheets[table].observations.insert(0, absent)
+        add_observations(sheets, large_buckets(present))
+        observed = lowest(np.array([row["ratio"] for sheet in sheets for row in sheet.groups], dtype=float))
         return Judgement(
-            tables=[head.table(groups[at], findings[at]) for at, head in enumerate(present.heads)],
+            sheets=sheets,
             summary=f"No group is significantly below {self.min_ratio:g} of its population share in "
-            f"{counted(len(groups), 'table')}; the lowest ratio is {ratio_text(observed or 0, self.min_ratio)}",
+            f"{counted(len(sheets), 'table')}; the lowest ratio is {ratio_text(observed or 0, self.min_ratio)}",
             accounting=accounting,
             columns=COLUMNS,
             chart=Chart(kind="intervals", x_label="Ratio to the population share", rules=(self.min_ratio,)),
@@ -138,7 +143,7 @@ class Representation(Check):
         flat = {label: share for label, share in self.population.items() if not isinstance(share, dict)}
         return flat or self._by_attribute[attribute]
 
-    def _with_absent_groups(self, present: Tally) -> tuple[Tally, list[float]]:
+    def _with_absent_groups(self, present: Tally) -> tuple[Tally, Floats]:
         """A declared group with no rows gets a line too. Each line's share is NaN if none was declared."""
         rows: list[tuple[int, str, int, float]] = []
         for table, (head, span) in enumerate(zip(present.heads, present.spans(), strict=True)):
@@ -147,45 +152,45 @@ class Representation(Check):
                 rows.append((table, label, total, declared.pop(_key(label), (label, np.nan))[1]))
             rows += [(table, label, 0, share) for label, share in declared.values()]
         tables, labels, totals, shares = zip(*rows, strict=True)
-        counts, unknown = np.array(totals), present.unknown_total
-        return Tally(present.heads, np.array(tables), labels, counts, counts, unknown, unknown), list(shares)
+        counts = np.concatenate([totals, present.unknown_total])
+        return Tally(present.heads, np.array(tables), labels, counts, counts), np.array(shares)
 
-    def _lines(self, declared: Tally, shares: Floats) -> list[list[GroupRow]]:
+    def _figures(self, declared: Tally, shares: Floats) -> Figures:
         x, n = declared.total, declared.known_total[declared.table]
         tested = ~np.isnan(shares) & (n > 0)
         expected = np.rint(np.nan_to_num(shares) * _WHOLE).astype(np.int64)
-        limits = zip(*(plain(limit / shares) for limit in clopper_pearson(x, n)), tested, strict=True)
-        figures: dict[str, Figures] = {
+        low, high = clopper_pearson(x, n)
+        return {
             "share": divide(x, n),
             "population": shares,
             "ratio": ratio(x, n, expected, _WHOLE, self.min_ratio),
-            "interval": [(low, high) if shown else None for low, high, shown in limits],
+            "interval": intervals(np.where(tested, low / shares, np.nan), high / shares),
             "p_value": np.where(tested, binomial_at_most(x, n, shares), np.nan),
         }
-        return lines(declared, figures, {})
 
-    def _findings(self, head: Head, rows: list[GroupRow], tables: int) -> Iterator[Finding]:
+    def _observations(self, sheet: Sheet, tables_tested: int) -> Iterator[Observation]:
+        rows = sheet.groups[:-1]
         undeclared = [row["group"] for row in rows if row["population"] is None]
-        tests = tables * (len(rows) - len(undeclared))
+        tests = tables_tested * (len(rows) - len(undeclared))
         for row in rows:
             if row["ratio"] is None or row["ratio"] >= self.min_ratio:
                 continue
-            short, adjusted_p = row["p_value"] < self.alpha / tests, min(row["p_value"] * tests, 1.0)
-            hint = "" if row["total"] else did_you_mean(row["group"], undeclared)
-            yield Finding(
-                code="underrepresented" if short else "inconclusive",
-                status="fail" if short else "pass",
-                message=f"{head.title}: {row['group']} makes up {row['share']:.1%} of known rows and "
-                f"{row['population']:.1%} of the population, a ratio of {ratio_text(row['ratio'], self.min_ratio)} "
-                f"(adjusted {p_clause(adjusted_p)}){'' if short else ': low, but could be chance'}"
-                f"{hint and '.' + hint}",
-                group=row["group"],
+            short = row["p_value"] < self.alpha / tests
+            facts = {"share": row["share"], "population": row["population"], "min_ratio": self.min_ratio}
+            if not row["total"]:
+                facts["other_labels"] = undeclared
+            yield Observation(
+                sheet.head,
+                Code.UNDERREPRESENTED if short else Code.INCONCLUSIVE,
+                "fail" if short else "pass",
+                row["group"],
                 ratio=row["ratio"],
-                adjusted_p=adjusted_p,
+                adjusted_p=min(row["p_value"] * tests, 1.0),
+                facts=facts,
+                topic="population",
             )
         if undeclared:
-            message = f"{head.title}: the population gives no share for {listed(undeclared)}"
-            yield Finding(code="undeclared", status="pass", message=message)
+            yield Observation(sheet.head, Code.UNDECLARED, "pass", facts={"groups": undeclared})
 
 
 def _key(label: str) -> str:

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from fairness_checks.counting.batch import Batch
-from fairness_checks.counting.cells import Ints
-from fairness_checks.counting.keys import Need
-from fairness_checks.judging.check import Judgement
-from fairness_checks.judging.comparison import INTERVAL, P_VALUE
-from fairness_checks.judging.gaps import Estimate, Gaps
-from fairness_checks.judging.layout import Layout
-from fairness_checks.judging.lines import GROUP, TOTAL, divide
+from fairness_checks.judging.check import CheckAlpha, Input, Judgement
+from fairness_checks.judging.gaps import Difference, Gap, compare_gaps, gap_sheets
 from fairness_checks.judging.moments import Moments, Summation
-from fairness_checks.judging.outliers import with_hidden_gaps
-from fairness_checks.judging.scored import ScoreCheck
-from fairness_checks.policy.base import Alpha, Number
-from fairness_checks.result import Chart, Column, Table
+from fairness_checks.judging.outliers import hidden_gaps
+from fairness_checks.judging.pairs import Pairs
+from fairness_checks.judging.scores import ScoreCheck
+from fairness_checks.judging.tables import (
+    GROUP,
+    INTERVAL,
+    P_VALUE,
+    TOTAL,
+    Figures,
+    Sheet,
+    add_observations,
+    divide,
+)
+from fairness_checks.policy.base import Number
+from fairness_checks.policy.definitions import Definitions
+from fairness_checks.result import Chart, Column
 from fairness_checks.stats.means import cautious_test
 from fairness_checks.wording import counted
 
@@ -42,32 +50,27 @@ class ScoreGap(ScoreCheck):
     max_difference: Annotated[Number, Field(ge=0)] = Field(
         default=0.2, description="The largest acceptable gap in mean scores, in standard deviations."
     )
-    alpha: Alpha = Field(
-        default=0.05, description="The chance of a false flag that the whole check may take."
-    )
+    alpha: CheckAlpha = 0.05
 
-    def needs(self, batch: Batch) -> list[Need]:
-        return [self._summation(batch).need]
+    def inputs(self, definitions: Definitions) -> Iterator[Input]:
+        yield from super().inputs(definitions)
+        yield Input([self.score_column(definitions)], need=lambda batch: self._summation(batch).need)
 
     def judge(self, batch: Batch) -> Judgement:
-        summation = self._summation(batch)
+        summation, column = self._summation(batch), self.score_column(batch.definitions)
         cells = batch.cells(summation.need)
         accounting = batch.accounting(cells, self.scored(batch, cells))
-        column, (layout, moments) = summation.columns[0], summation.moments()
-        gaps = _MeanGaps(self, column, layout, moments)
-        tables = with_hidden_gaps(
-            gaps.mean_tables(),
-            summation,
-            layout,
-            moments,
-            lambda *rest: _MeanGaps(self, column, *rest).mean_tables(),
-            self.alpha,
+        moments = summation.moments()
+        sheets, widest = self._compare(column, moments)
+        hidden = hidden_gaps(
+            sheets, summation, moments, lambda rest: self._compare(column, rest)[0], self.alpha
         )
+        add_observations(sheets, hidden)
         limit = self.max_difference
         return Judgement(
-            tables=tables,
-            summary=f"No gap in mean {gaps.column} is both significant and over {limit:g} standard deviations in "
-            f"{counted(len(tables), 'table')}; the widest is {gaps.widest or 0:.2f}",
+            sheets=sheets,
+            summary=f"No gap in mean {column} is both significant and over {limit:g} standard deviations in "
+            f"{counted(len(sheets), 'table')}; the widest is {widest or 0:.2f}",
             accounting=accounting,
             columns=COLUMNS,
             chart=Chart(
@@ -76,46 +79,53 @@ class ScoreGap(ScoreCheck):
                 value="difference",
                 rules=(-limit, limit),
             ),
-            observed=gaps.widest,
+            observed=widest,
             threshold=limit,
         )
 
     def _summation(self, batch: Batch) -> Summation:
         return Summation(self, batch, (self.score_column(batch.definitions),), ((2,),))
 
+    def _compare(self, column: str, moments: Moments) -> tuple[list[Sheet], float | None]:
+        """The tables, and the widest gap."""
+        measure = MeanGap(moments, self.max_difference, column)
+        verdicts = compare_gaps(measure, self.alpha)
+        spread = np.sqrt(divide(measure.squares, np.maximum(moments.tally.all_total - 1, 0)))
+        return gap_sheets(
+            verdicts, {"mean": measure.means, "standard_deviation": spread}
+        ), verdicts.survey.widest
 
-class _MeanGaps(Gaps):
-    def __init__(self, check: ScoreGap, column: str, layout: Layout, moments: Moments) -> None:
-        super().__init__(layout, check.max_difference, check.alpha)
+
+class MeanGap(Gap):
+    """The difference of two groups' means, in pooled standard deviations (Cohen's d)."""
+
+    topic = "means"
+
+    def __init__(self, moments: Moments, limit: float, column: str) -> None:
+        super().__init__(moments.tally, limit)
         self.column = column
         self.means = moments.means[0]
         self.squares = np.maximum(moments.central[2,], 0)
-        tally = layout.tally
-        unlike_first = self.means[: layout.known] != self.means[tally.starts[tally.table]]
-        self._varies = tally.by_table(unlike_first | (self.squares[: layout.known] > 0)) > 0
+        tally, known = self.tally, slice(self.tally.known)
+        unlike_first = self.means[known] != self.means[tally.starts[tally.table]]
+        self._varies = tally.by_table(unlike_first | (self.squares[known] > 0)) > 0
 
-    def mean_tables(self) -> list[Table]:
-        spread = np.sqrt(divide(self.squares, np.maximum(self.layout.total - 1, 0)))
-        return self.tables({"mean": self.means, "standard_deviation": spread})
-
-    def estimate(self, first: Ints, second: Ints) -> Estimate:
-        n, m = self.tally.total[first], self.tally.total[second]
-        difference = self.means[first] - self.means[second]
-        variance = divide(self.squares[first] + self.squares[second], n + m - 2)
-        welch = divide(self.squares[first] / n, n - 1) + divide(self.squares[second] / m, m - 1)
-        margin, p = cautious_test(difference, welch, variance * (1 / n + 1 / m), n, m)
+    def difference(self, pairs: Pairs) -> Difference:
+        low, high, n, m = pairs.low, pairs.high, pairs.n, pairs.m
+        difference = self.means[low] - self.means[high]
+        variance = divide(self.squares[low] + self.squares[high], n + m - 2)
+        welch = divide(self.squares[low] / n, n - 1) + divide(self.squares[high] / m, m - 1)
+        error, p = cautious_test(difference, welch, variance * (1 / n + 1 / m), n, m)
         with np.errstate(divide="ignore", invalid="ignore"):
             gap = np.where(difference == 0, 0.0, difference / np.sqrt(variance))
-            margin = margin / np.sqrt(variance)
-        return Estimate(gap, margin, np.where(self._varies[self.tally.table[first]], p, np.nan))
+            error = error / np.sqrt(variance)
+        return Difference(gap, error, np.where(self._varies[self.tally.table[low]], p, np.nan))
 
-    def describe(self, low: int, high: int, gap: float, part: int) -> str:
-        labels = self.tally.labels
-        distance = f"{-gap:.2f} standard deviations" if np.isfinite(gap) else "without exception"
-        return (
-            f"{labels[low]}'s mean {self.column} is {distance} below {labels[high]}'s, "
-            f"by {self.means[high] - self.means[low]:,.6g}"
-        )
+    def facts(self, pairs: Pairs) -> Figures:
+        return {
+            "column": [self.column] * len(pairs),
+            "shortfall": self.means[pairs.high] - self.means[pairs.low],
+        }
 
     def why_untested(self, table: int) -> str:
         if self._varies[table]:

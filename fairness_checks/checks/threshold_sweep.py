@@ -12,21 +12,25 @@ from fairness_checks.checks.cutoffs import Sweep, sweep
 from fairness_checks.checks.disparate_impact import DisparateImpact
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Floats, Mask
-from fairness_checks.counting.keys import Need
-from fairness_checks.counting.numeric.ranges import amount_need
-from fairness_checks.judging.check import Judgement
-from fairness_checks.judging.comparison import COLUMNS, Comparison
-from fairness_checks.judging.layout import groups_need
-from fairness_checks.judging.lines import divide, lowest, plain
-from fairness_checks.judging.pairs import Pairs
-from fairness_checks.judging.pairwise_check import PairwiseCheck
-from fairness_checks.judging.rule import Evidence
-from fairness_checks.judging.scored import SteppedScore
-from fairness_checks.judging.tally import Head, TableKey, table_key, with_findings
+from fairness_checks.judging.check import (
+    AllowAllSelected,
+    CheckEvidence,
+    Input,
+    Judgement,
+    MinRatio,
+    RateCheck,
+)
+from fairness_checks.judging.compare import Verdicts
+from fairness_checks.judging.findings import Observation
+from fairness_checks.judging.measures import RateRatio
+from fairness_checks.judging.rates import COLUMNS
+from fairness_checks.judging.scores import SteppedScore, stepped_input
+from fairness_checks.judging.tables import add_observations, divide, lowest, plain
+from fairness_checks.judging.tally import Head
 from fairness_checks.labels import spelling
-from fairness_checks.policy.base import MisplacedError, Ratio, Share
+from fairness_checks.policy.base import MisplacedError, Share
 from fairness_checks.policy.definitions import Definitions
-from fairness_checks.result import Chart, Curve, Finding
+from fairness_checks.result import Chart, Code, Curve
 from fairness_checks.wording import counted, ratio_text
 
 
@@ -39,44 +43,36 @@ class _Alternative:
     accuracy_cost: float | None
 
 
-class ThresholdSweep(PairwiseCheck):
+class ThresholdSweep(RateCheck):
     """The decision's cutoff passes `disparate_impact`, and so would the cutoffs near it."""
 
     type = "threshold_sweep"
     takes_overall = True
     judges_decision = True
 
-    min_ratio: Ratio = Field(default=0.8, description="The lowest acceptable ratio.")
-    evidence: Evidence = Field(default="significant", description="What it takes for a low ratio to fail.")
-    allow_all_selected: bool = Field(default=False, description="Pass a batch in which everyone is selected.")
+    min_ratio: MinRatio = 0.8
+    evidence: CheckEvidence = "significant"
+    allow_all_selected: AllowAllSelected = False
     nearby: Share = Field(
         default=0.1, description="How far from the decision's cutoff another still counts as near."
     )
 
-    def verify(self, definitions: Definitions) -> None:
+    def inputs(self, definitions: Definitions) -> Iterator[Input]:
         if not definitions.decision or len(definitions.decision.bounds) != 1:
             raise MisplacedError(
                 "this check needs a `decision` with one cutoff, such as {column: score, at_least: 0.6}."
             )
-        super().verify(definitions)
-
-    def outcome_columns(self, definitions: Definitions) -> Iterator[str]:
-        return (condition.column for condition in (definitions.decision, definitions.label) if condition)
-
-    def survey(self, batch: Batch) -> list[Need]:
-        return [amount_need(self._stepped(batch).column)]
-
-    def needs(self, batch: Batch) -> list[Need]:
-        return [self._stepped(batch).first_need | batch.decision_need()]
+        yield from super().inputs(definitions)
+        yield stepped_input(definitions.decision.column, self._stepped, Batch.decision_need)
+        if definitions.label:
+            yield Input([definitions.label.column])
 
     def judge(self, batch: Batch) -> Judgement:
         swept = sweep(self, batch, self._stepped(batch), self.nearby)
         cutoffs = swept.cutoffs.tolist()
-        verdicts = [
-            tuple(map(np.concatenate, zip(*map(_verdicts, self._comparisons(swept, at)), strict=True)))
-            for at in range(len(cutoffs))
-        ]
-        ratios, rates, fails = (np.array(figures) for figures in zip(*verdicts, strict=True))
+        # Each by cutoff and table.
+        by_cutoff = [self._figures(swept, at) for at in range(len(cutoffs))]
+        ratios, rates, fails = (np.array(figures) for figures in zip(*by_cutoff, strict=True))
         judged = ~np.isnan(ratios[swept.shipped])
         meets = ~fails.any(axis=1) & (ratios[:, judged] >= self.min_ratio).all(axis=1)
         meets &= ~np.isnan(ratios).all(axis=1)
@@ -84,22 +80,17 @@ class ThresholdSweep(PairwiseCheck):
         listed = [asdict(alternative) for alternative in alternatives]
 
         shipped = self._at_the_cutoff.judge(batch)
-        passing = {
-            table_key(table)
-            for table, fail in zip(shipped.tables, fails[swept.shipped], strict=True)
-            if not fail
-        }
-        nearby = self._nearby_failures(swept, passing)
-        tables, observed = with_findings(shipped.tables, nearby), shipped.observed
-        for at, failing in enumerate(fails.T):
-            curves = [
-                Curve(name=name, points=list(zip(cutoffs, plain(figures[:, at]), strict=True)))
-                for name, figures in (("Worst ratio", ratios), ("Selection rate", rates))
-            ]
-            details = {"failing_cutoffs": swept.cutoffs[failing].tolist(), "alternatives": listed}
-            tables[at] = replace(tables[at], curves=curves, details=tables[at].details | details)
+        sheets, observed = shipped.sheets, shipped.observed
+        passing = {sheet.head for sheet, fail in zip(sheets, fails[swept.shipped], strict=True) if not fail}
+        add_observations(sheets, self._nearby_failures(swept, passing))
+        for at, sheet in enumerate(sheets):
+            for name, figures in (("Worst ratio", ratios), ("Selection rate", rates)):
+                sheet.curves.append(
+                    Curve(name=name, points=list(zip(cutoffs, plain(figures[:, at]), strict=True)))
+                )
+            sheet.details |= {"failing_cutoffs": swept.cutoffs[fails[:, at]].tolist(), "alternatives": listed}
         return Judgement(
-            tables=tables,
+            sheets=sheets,
             summary=f"The lowest ratio at `{swept.words(swept.shipped)}` is "
             f"{ratio_text(observed or 0, self.min_ratio)}, and none of "
             f"{counted(len(swept.nearby), 'nearby cutoff')} clearly fails",
@@ -125,28 +116,39 @@ class ThresholdSweep(PairwiseCheck):
     def _stepped(self, batch: Batch) -> SteppedScore:
         decision, label = batch.definitions.decision, batch.definitions.label
         assert decision
-        need = groups_need(self, batch) | batch.condition_need(decision, *filter(None, [label]))
+        need = self.groups_need(batch) | batch.condition_need(decision, *filter(None, [label]))
         return SteppedScore(batch, decision.column, need, segmented=bool(self.by))
 
-    def _comparisons(self, swept: Sweep, at: int, part: float = 1) -> list[Comparison]:
-        """Of the tables at one cutoff and, with `by`, of the segments together."""
-        check, tally = self._at_the_cutoff, swept.tally(at)
-        ways = (check.comparison, check.together) if self.by else (check.comparison,)
-        return [compare(tally, check.rule, part) for compare in ways]
+    def _compare(self, swept: Sweep, at: int, part: float = 1) -> list[Verdicts[RateRatio]]:
+        """The tables at one cutoff and, with `by`, the segments together."""
+        check = self._at_the_cutoff
+        views = (check.compare_apart, check.compare_together) if self.by else (check.compare_apart,)
+        return [view(swept.tally(at), check.standard_of_a_view.spending(part)) for view in views]
 
-    def _nearby_failures(self, swept: Sweep, passing: set[TableKey]) -> Iterator[tuple[Head, Finding]]:
+    def _figures(self, swept: Sweep, at: int) -> tuple[Floats, Floats, Mask]:
+        """Each table's worst ratio and selection rate at one cutoff, and whether it fails."""
+        ratios, rates, fails = [], [], []
+        for verdicts in self._compare(swept, at):
+            tally, worst = verdicts.tally, np.full(len(verdicts.tally.heads), np.nan)
+            for pairs in (verdicts.pairing.against_reference()[verdicts.tested], verdicts.failing):
+                np.fmin.at(worst, tally.table[pairs.low], verdicts.measure.ratio(pairs))
+            ratios.append(worst)
+            rates.append(divide(tally.known_selected + tally.unknown_selected, tally.rows))
+            fails.append(np.bincount(tally.table[verdicts.failing.low], minlength=len(worst)) > 0)
+        return np.concatenate(ratios), np.concatenate(rates), np.concatenate(fails)
+
+    def _nearby_failures(self, swept: Sweep, passing: set[Head]) -> Iterator[Observation]:
         """For each passing table, the nearest cutoff that fails with alpha split over all the nearby ones."""
         # Showing that every cutoff is above the threshold needs no split: any one of them can spoil it.
         parts = 1 if self.evidence == "interval_above" else len(swept.nearby)
         for at in swept.nearby:
-            verdict = f" at the nearby cutoff `{swept.words(at)}`, which would fail"
-            for comparison in self._comparisons(swept, at, 1 / parts):
-                for head, found in _worst_failures(comparison, verdict):
-                    if table_key(head) in passing:
-                        passing.remove(table_key(head))
+            for verdicts in self._compare(swept, at, 1 / parts):
+                for seen in _worst_failures(verdicts):
+                    if seen.head in passing:
+                        passing.remove(seen.head)
                         # The ratio is not this batch's, so it stays out of the check's observed figure.
-                        details = {"cutoff": float(swept.cutoffs[at]), "ratio": found.ratio}
-                        yield head, replace(found, ratio=None, details=details)
+                        details = {"cutoff": float(swept.cutoffs[at]), "ratio": seen.ratio}
+                        yield replace(seen, ratio=None, details=details).with_facts(cutoff=swept.words(at))
 
     def _advice(self, swept: Sweep, alternatives: list[_Alternative]) -> Iterator[str]:
         if not alternatives:
@@ -166,35 +168,11 @@ class ThresholdSweep(PairwiseCheck):
             )
 
 
-def _failing(comparison: Comparison) -> Iterator[Pairs]:
-    """The pairs that `disparate_impact` would fail. A named reference that is behind only warns."""
-    rule, references = comparison.rule, comparison.references
-    against = comparison.pair_findings.against_reference
-    for pairs in [against()] if rule.evidence == "none" else comparison.pairing.judged():
-        table = comparison.tally.table[pairs.low]
-        yield rule.failing(pairs[~(references.named[table] & (references.line[table] == pairs.low))])
-
-
-def _worst_failures(comparison: Comparison, verdict: str) -> Iterator[tuple[Head, Finding]]:
-    for pairs in _failing(comparison):
-        pairs = pairs[np.argsort(comparison.rule.ratio(pairs), kind="stable")]
-        _, worst = np.unique(comparison.tally.table[pairs.low], return_index=True)
-        for table, found in comparison.pair_findings.describe(
-            pairs[worst], "nearby_cutoff_fails", "warn", verdict
-        ):
-            yield comparison.tally.heads[table], found
-
-
-def _verdicts(comparison: Comparison) -> tuple[Floats, Floats, Mask]:
-    """Each table's worst ratio and selection rate, and whether it fails."""
-    tally, rule, pairing = comparison.tally, comparison.rule, comparison.pairing
-    ratios, fails = np.full(len(tally.heads), np.nan), np.zeros(len(tally.heads), dtype=bool)
-    against = pairing.against_reference()[pairing.judgeable[tally.table]]
-    np.fmin.at(ratios, tally.table[against.low], rule.ratio(against))
-    for pairs in _failing(comparison):
-        np.fmin.at(ratios, tally.table[pairs.low], rule.ratio(pairs))
-        fails[tally.table[pairs.low]] = True
-    return ratios, divide(tally.known_selected + tally.unknown_selected, tally.rows), fails
+def _worst_failures(verdicts: Verdicts[RateRatio]) -> list[Observation]:
+    """Each table's lowest failing pair."""
+    pairs = verdicts.failing[np.argsort(verdicts.measure.ratio(verdicts.failing), kind="stable")]
+    _, first = np.unique(verdicts.tally.table[pairs.low], return_index=True)
+    return verdicts.observe(pairs[first], Code.NEARBY_CUTOFF_FAILS, "warn")
 
 
 def _alternatives(swept: Sweep, meets: Mask, ratios: Floats) -> Iterator[_Alternative]:

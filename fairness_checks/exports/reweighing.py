@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,8 @@ from fairness_checks.counting.conditions import settle_missing
 from fairness_checks.errors import DataError, PolicyError
 from fairness_checks.gate.policy import PolicyLike, load_policy
 from fairness_checks.gate.runner import open_data
-from fairness_checks.judging.lines import lines
-from fairness_checks.judging.tally import Head, tally
+from fairness_checks.judging.tally import Cohort, Head, Tally, tally_cohorts
+from fairness_checks.wording import UNKNOWN_LABEL
 
 
 class Factor(NamedTuple):
@@ -35,7 +36,7 @@ def reweighing_factors(data: object, policy: PolicyLike) -> list[Factor]:
         )
     # Training data has no decisions yet, so ask the data only for the groups and the label.
     policy = policy.model_copy(update={"decision": label, "checks": (DisparateImpact(),)})
-    factors = []
+    factors: list[Factor] = []
     with open_data(data, policy) as scanner:
         scanner.reader.require(policy.columns())
         batch = Batch(scanner, policy)
@@ -46,26 +47,21 @@ def reweighing_factors(data: object, policy: PolicyLike) -> list[Factor]:
             everyone = np.ones(len(cells.counts), dtype=bool)
             states = settle_missing(batch.states(cells, label), everyone, label, cells, "The label")
             rows = batch.accounting(cells, states).judged
-            counts = tally(batch, cells, Head(attribute), (), states)
-            [groups] = lines(counts, {"yes": counts.selected}, {"yes": counts.unknown_selected})
-            yes = sum(group["yes"] for group in groups)
-            if yes in (0, rows):
+            tally = tally_cohorts(batch, [Cohort(cells, Head(attribute), states)])
+            if tally.all_selected.sum() in (0, rows):
                 raise DataError(
                     f"Every row has the same label in {label.column!r}. Check the policy's `label`."
                 )
-            factors += [
-                Factor(
-                    attribute,
-                    group["group"],
-                    kind,
-                    own,
-                    group["total"] * overall / (rows * own) if own else None,
-                )
-                for group in groups
-                for kind, own, overall in (
-                    (True, group["yes"], yes),
-                    (False, group["total"] - group["yes"], rows - yes),
-                )
-                if group["total"]
-            ]
+            factors += _factors(attribute, tally)
     return factors
+
+
+def _factors(attribute: str, tally: Tally) -> Iterator[Factor]:
+    selected, totals = tally.all_selected.tolist(), tally.all_total.tolist()
+    all_yes, rows = sum(selected), sum(totals)
+    for group, yes, total in zip([*tally.labels, UNKNOWN_LABEL], selected, totals, strict=True):
+        if total:
+            for favorable, own, overall in ((True, yes, all_yes), (False, total - yes, rows - all_yes)):
+                yield Factor(
+                    attribute, group, favorable, own, total * overall / (rows * own) if own else None
+                )

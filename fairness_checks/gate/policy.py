@@ -99,7 +99,8 @@ class Policy(Definitions):
         """Every column that the checks will read."""
         named = [self.data.count, self.data.id, self.data.latest_by]
         named += [condition.column for condition in self.data.where]
-        named += [column for check in self.checks for column in check.columns(self)]
+        for check in self.checks:
+            named += [column for each in check.inputs(self) for column in each.columns]
         return list(dict.fromkeys(filter(None, named)))
 
     def effective(self) -> dict[str, Any]:
@@ -120,7 +121,7 @@ class Policy(Definitions):
             try:
                 if names[position] in names[:position]:
                     raise MisplacedError(f"two checks are named {check.name!r}. Rename one.", "name")
-                check.verify(self)
+                list(check.inputs(self))
             except MisplacedError as error:
                 raise MisplacedError(str(error), "checks", position, check.type, *error.path) from None
         for position, waiver in enumerate(self.waivers):

@@ -19,10 +19,12 @@ from fairness_checks.counting.scanner import Scanner
 from fairness_checks.engines.temporary import remove_abandoned
 from fairness_checks.gate.policy import Policy, PolicyLike, load_policy
 from fairness_checks.gate.waivers import Waivers
-from fairness_checks.judging.check import Check, Judgement
+from fairness_checks.judging.check import Check, Judgement, needs, surveys
+from fairness_checks.judging.tables import Sheet
 from fairness_checks.result import (
     Accounting,
     CheckResult,
+    Code,
     Finding,
     Result,
     Status,
@@ -84,16 +86,9 @@ def judge(
     """Judge data that is already open. Policies judged on one scanner share its scans."""
     now = dt.datetime.now(dt.UTC)
     scanner.reader.require(policy.columns())
-    batch = Batch(
-        scanner,
-        policy,
-        policy.order_rule,
-        policy.folder,
-        _history_folder(history),
-        batch_id,
-    )
-    batch.prefetch([need for check in policy.checks for need in check.survey(batch)])
-    batch.prefetch([need for check in policy.checks for need in check.needs(batch)])
+    batch = Batch(scanner, policy, policy.order_rule, policy.folder, _history_folder(history), batch_id)
+    batch.prefetch(surveys(batch, policy.checks))
+    batch.prefetch(needs(batch, policy.checks))
     waivers = Waivers(policy.waivers, now.date())
     checks = [
         _conclude(check, name, check.judge(batch), waivers)
@@ -130,15 +125,15 @@ def _history_folder(history: History) -> Path | None:
 
 
 def _conclude(check: Check, name: str, judgement: Judgement, waivers: Waivers) -> CheckResult:
-    def soften(table: Table) -> Table:
-        findings = [waivers.apply(name, judgement, table, finding) for finding in table.findings]
+    def soften(sheet: Sheet) -> Sheet:
+        observations = [waivers.apply(name, judgement, seen) for seen in sheet.observations]
         if check.severity == "warn":
-            findings = [
-                replace(found, status="warn") if found.status == "fail" else found for found in findings
+            observations = [
+                replace(seen, status="warn") if seen.status == "fail" else seen for seen in observations
             ]
-        return replace(table, findings=findings, status=worst(finding.status for finding in findings))
+        return replace(sheet, observations=observations)
 
-    tables = [soften(table) if table.status == "fail" else table for table in judgement.tables]
+    tables = [(soften(sheet) if sheet.status == "fail" else sheet).finish() for sheet in judgement.sheets]
     status = worst(table.status for table in tables)
     flagged = [found for table in tables for found in table.findings if found.status == status != "pass"]
     return CheckResult(
@@ -165,7 +160,7 @@ def _accounting(policy: Policy, checks: Sequence[CheckResult]) -> Accounting:
 
 def _headline(flagged: Sequence[Finding]) -> str:
     """The finding with the firmest evidence, and how many others there are."""
-    first = min(flagged, key=lambda finding: (finding.code == "too_few_rows", finding.adjusted_p or 0))
+    first = min(flagged, key=lambda finding: (finding.code == Code.TOO_FEW_ROWS, finding.adjusted_p or 0))
     return first.message + (f" (and {len(flagged) - 1:,} more)" if len(flagged) > 1 else "")
 
 

@@ -6,18 +6,21 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fairness_checks.errors import PolicyError, ReportError
-from fairness_checks.history.earlier import Count, differences, stored_counts, stored_strata
-from fairness_checks.judging.tally import Head
+from fairness_checks.history.series import Count, counts_of, differences, stored_counts, stored_strata
+from fairness_checks.judging.tally import Head, Tally
+from fairness_checks.labels import label_key
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.groups import Split
 from fairness_checks.result import CheckResult
 from fairness_checks.stored import load_result
-from fairness_checks.wording import END_TO_END
+from fairness_checks.wording import END_TO_END, listed
 
 _OTHERWISE = {"groups": "defines the groups differently", "decision": "has another decision or cutoff"}
 
 
 class Baseline:
+    """A stored result that counted the same groups and decision as this policy. Any other is refused."""
+
     def __init__(self, path: Path, definitions: Definitions, attributes: Sequence[str]) -> None:
         self.path = path
         self._attributes = attributes
@@ -44,6 +47,17 @@ class Baseline:
             return [count for attribute in self._attributes for count in self._counts(attribute, splits)]
         except ReportError as error:
             raise self._unusable(error) from None
+
+    def refuse_other_labels(self, tally: Tally, earlier: Sequence[Count]) -> None:
+        """Groups that are all spelled another way are a mismatch, not a change."""
+        then, now = _labels_by_attribute(earlier), _labels_by_attribute(counts_of(tally))
+        for attribute, labels in now.items():
+            old = then.get(attribute, {})
+            if len(labels) >= 2 and len(labels.keys() & old.keys()) < 2:
+                raise self.mismatch(
+                    f"has the groups {listed(old.values()) or 'unknown alone'} for {attribute!r}, and not "
+                    f"{listed(labels.values())}"
+                )
 
     def _counts(self, attribute: str, splits: Sequence[Split]) -> list[Count]:
         wanted = [split.model_dump(mode="json", exclude_none=True) for split in splits]
@@ -73,13 +87,20 @@ class Baseline:
         return ReportError(f"The `baseline` of drift, {self.path}, cannot be used: {error}")
 
 
+def _labels_by_attribute(counts: Iterable[Count]) -> dict[str, dict[str, str]]:
+    labels: dict[str, dict[str, str]] = {}
+    for attribute, group in dict.fromkeys((count.head.attribute, count.group) for count in counts):
+        if group is not None:
+            labels.setdefault(attribute, {})[label_key(group)] = group
+    return labels
+
+
 def _coarsen(counts: Iterable[Count], attribute: str, columns: Sequence[str]) -> list[Count]:
-    return [
-        count._replace(
-            head=Head(
-                attribute, None, {name: (count.head.segment or {}).get(name, "") for name in columns} or None
-            )
-        )
-        for count in counts
-        if count.head.attribute == attribute and count.head.stage in (None, END_TO_END)
-    ]
+    """The attribute's final decisions, with only these columns left in each segment."""
+    coarse = []
+    for count in counts:
+        if count.head.attribute == attribute and count.head.stage in (None, END_TO_END):
+            labels = dict(count.head.segment)
+            segment = tuple({name: labels.get(name, "") for name in columns}.items())
+            coarse.append(count._replace(head=Head(attribute, None, segment)))
+    return coarse

@@ -19,8 +19,8 @@ from fairness_checks.counting.keys import Bands, Need, Sum
 from fairness_checks.counting.numeric.ranges import LARGEST, amount_need, extremes, has_value, truth_values
 from fairness_checks.errors import DataError
 from fairness_checks.judging.check import Check
-from fairness_checks.judging.layout import Layout, groups_need
-from fairness_checks.judging.lines import divide
+from fairness_checks.judging.tables import divide
+from fairness_checks.judging.tally import Tally
 from fairness_checks.wording import listed
 
 # One exponent for each column.
@@ -36,8 +36,9 @@ _ROWS_TO_SHOW_A_SPREAD = 10
 
 @dataclass(frozen=True)
 class Moments:
-    """By line: each column's mean and extremes, and sums of products of the deviations from those means."""
+    """By line of the tally: each column's mean and extremes, and sums of products of deviations from the means."""
 
+    tally: Tally
     means: Floats
     least: Floats
     greatest: Floats
@@ -68,14 +69,14 @@ class Summation:
         present = [has_value(cells, column, yes_no=self.yes_no) for column in self.columns]
         return np.asarray(np.all(present, axis=0))
 
-    def moments(self) -> tuple[Layout, Moments]:
+    def moments(self) -> Moments:
         """Lines whose mean is too far from the shift, beside their spread, are summed again around it."""
-        layout, moments, vague = self._attempt(self._guesses)
+        moments, vague = self._attempt(self._guesses)
         for _ in range(_MOST_RECOUNTS):
             if not vague.any():
-                return layout, moments
-            centre = moments.means[:, np.argmax(layout.total * vague)]
-            _, nearer, still_vague = self._attempt(centre.tolist())
+                return moments
+            centre = moments.means[:, np.argmax(moments.tally.all_total * vague)]
+            nearer, still_vague = self._attempt(centre.tolist())
             moments.means[:, vague] = nearer.means[:, vague]
             for powers, sums in moments.central.items():
                 sums[vague] = nearer.central[powers][vague]
@@ -101,34 +102,42 @@ class Summation:
         sums = tuple(self._sum(powers, shifts) for powers in self._powers if any(powers))
         bands = (Bands(self.columns[0], range_cuts(self.limits)),) if self.limits else ()
         columns = map(amount_need, self.columns)
-        return reduce(or_, columns, groups_need(self.check, self.batch)) | Need(bands, sums)
+        return reduce(or_, columns, self.check.groups_need(self.batch)) | Need(bands, sums)
 
-    def _attempt(self, shifts: Sequence[float]) -> tuple[Layout, Moments, Mask]:
+    def _attempt(self, shifts: Sequence[float]) -> tuple[Moments, Mask]:
+        """The moments from sums around these shifts, and the lines for which they are too imprecise."""
         cells = self.batch.cells(self._need(shifts))
-        states = np.where(self.complete(cells), YES, EXCLUDED)
-        if self.limits:
-            bands = cells[Bands(self.columns[0], range_cuts(self.limits))]
-            states[bands.map(lambda band: band in (0, 2)) == 1] = EXCLUDED
-        layout = Layout(self.check, self.batch, cells, states, self.metric)
+        tally = self.check.tally(self.batch, cells, self._states(cells), self.metric)
         truths = [truth_values(cells, column, yes_no=self.yes_no) for column in self.columns]
-        raw = {powers: layout.add(self._by_cell(cells, powers, shifts, truths)) for powers in self._powers}
-        units = [tuple(row) for row in np.eye(len(self.columns), dtype=int).tolist()]
-        offsets = np.array([divide(raw[unit], layout.total) for unit in units])
+        raw = {powers: tally.sum(self._by_cell(cells, powers, shifts, truths)) for powers in self._powers}
+        offsets = np.array([divide(raw[self._only(at, 1)], tally.all_total) for at in range(len(truths))])
         central = {powers: _centred(raw, powers, offsets) for powers in self._powers}
-        means, vague = offsets + np.array(shifts)[:, None], np.zeros(len(layout.total), dtype=bool)
-        order = max(map(sum, self.highest))
+        means = offsets + np.array(shifts)[:, None]
+
         least, greatest = np.empty((2, *means.shape))
+        vague = np.zeros(len(tally.all_total), dtype=bool)
+        precision = 10 ** (2 * _DIGITS_LOST / max(map(sum, self.highest)))
         for at, (column, truth) in enumerate(zip(self.columns, truths, strict=True)):
             lows, highs = (np.fmin(cells.totals[total], truth) for total in extremes(column))
-            least[at], greatest[at] = layout.least(lows), -layout.least(-highs)
+            least[at], greatest[at] = tally.least(lows), -tally.least(-highs)
+            # A column that is constant on a line has no spread there, whatever rounding left in the sums.
             constant = least[at] == greatest[at]
             means[at, constant] = least[at, constant]
             for powers, sums in central.items():
                 sums[constant & bool(powers[at])] = 0.0
-            square = tuple(2 * power for power in units[at])
-            floor = np.where(constant, 0.0, raw[square]) / 10 ** (2 * _DIGITS_LOST / order)
-            vague |= _too_vague(central[square], floor, layout.total, layout.table)
-        return layout, Moments(means, least, greatest, central), vague
+            square = self._only(at, 2)
+            vague |= _too_vague(tally, central[square], np.where(constant, 0.0, raw[square]) / precision)
+        return Moments(tally, means, least, greatest, central), vague
+
+    def _states(self, cells: Cells) -> Ints:
+        states = np.where(self.complete(cells), YES, EXCLUDED)
+        if self.limits:
+            bands = cells[Bands(self.columns[0], range_cuts(self.limits))]
+            states[bands.map(lambda band: band in (0, 2)) == 1] = EXCLUDED
+        return states
+
+    def _only(self, column: int, power: int) -> Powers:
+        return tuple(power if at == column else 0 for at in range(len(self.columns)))
 
     def _by_cell(
         self, cells: Cells, powers: Powers, shifts: Sequence[float], truths: Sequence[Floats]
@@ -161,7 +170,8 @@ def _centred(raw: Central, powers: Powers, offsets: Floats) -> Floats:
     return total
 
 
-def _too_vague(squares: Floats, floor: Floats, rows: Ints, table: Ints) -> Mask:
+def _too_vague(tally: Tally, squares: Floats, floor: Floats) -> Mask:
     """A few rows can be close together by chance, so their table's spread speaks for them."""
+    table = tally.all_tables
     whole_table = np.bincount(table, weights=np.nan_to_num(squares - floor)) < 0
-    return (squares < floor) & ((rows >= _ROWS_TO_SHOW_A_SPREAD) | whole_table[table])
+    return (squares < floor) & ((tally.all_total >= _ROWS_TO_SHOW_A_SPREAD) | whole_table[table])

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from fairness_checks.counting.cells import Floats, Mask
 from fairness_checks.counting.numeric.ranges import LARGEST
-from fairness_checks.judging.layout import Layout
-from fairness_checks.judging.lines import divide
+from fairness_checks.judging.findings import Observation
 from fairness_checks.judging.moments import Moments, Summation
-from fairness_checks.judging.tally import with_findings
-from fairness_checks.result import Finding, Table
+from fairness_checks.judging.tables import Sheet, divide, indexes
+from fairness_checks.result import Code
 from fairness_checks.stats.arrays import sum_by
-from fairness_checks.wording import counted
 
 # In standard deviations of the other rows.
 _EXTREME = 8.0
@@ -26,14 +24,15 @@ _MOST_SCANS = 6
 # variance that the first could not have failed.
 _SECOND_LOOK, _SWAMPED = 0.1, 0.99
 
-Judge = Callable[[Layout, Moments], Sequence[Table]]
+Judge = Callable[[Moments], Sequence[Sheet]]
 
 
 class _Spread:
     """By table: how the known rows lie in the first column."""
 
-    def __init__(self, layout: Layout, moments: Moments) -> None:
-        tally, known, size = layout.tally, slice(layout.known), len(layout.tally.heads)
+    def __init__(self, moments: Moments) -> None:
+        tally = moments.tally
+        known, size = slice(tally.known), len(tally.heads)
         means, squares = moments.means[0, known], moments.central[(2, 0)[: len(moments.means)]][known]
         self.rows = tally.known_total.astype(np.float64)
         self.mean: Floats = divide(sum_by(tally.table, tally.total * means, size), self.rows)
@@ -62,31 +61,26 @@ class _Spread:
             figures[tables] = getattr(other, name)[tables]
 
 
-def with_hidden_gaps(
-    tables: Sequence[Table],
-    summation: Summation,
-    layout: Layout,
-    moments: Moments,
-    judge: Judge,
-    alpha: float,
-) -> list[Table]:
-    """The tables of all rows, with a finding for each gap that shows only without extreme values."""
-    heads = layout.tally.heads
-    spread, all_rows = _Spread(layout, moments), layout.tally.known_total
+def hidden_gaps(
+    sheets: Sequence[Sheet], summation: Summation, moments: Moments, judge: Judge, alpha: float
+) -> list[Observation]:
+    """Each gap that shows only without extreme values. `sheets` and `moments` are those of all rows."""
+    spread, all_rows = _Spread(moments), moments.tally.known_total
     all_variance = spread.variance.copy()
-    limits = np.tile([-LARGEST, LARGEST], (len(tables), 1))
-    unsettled = np.array([table.status != "fail" for table in tables])
-    findings: dict[int, list[Finding]] = {}
+    limits = np.tile([-LARGEST, LARGEST], (len(sheets), 1))
+    unsettled = np.array([sheet.status != "fail" for sheet in sheets])
+    gaps: dict[int, list[Observation]] = {}
     for _ in range(_MOST_SCANS):
         suspicion = spread.suspicion() * unsettled
-        if suspicion[suspect := int(suspicion.argmax())] < _EXTREME:
+        suspect = int(suspicion.argmax())
+        if suspicion[suspect] < _EXTREME:
             break
         # Halfway out, so that a cluster of codes goes at once.
         edge = float(spread.mean[suspect] + spread.farthest[suspect]) / 2
         low, high = limits[suspect].tolist()
         low, high = (low, edge) if edge > spread.mean[suspect] else (edge, high)
-        layout, moments = replace(summation, limits=(low, high)).moments()
-        rest = _Spread(layout, moments)
+        moments = replace(summation, limits=(low, high)).moments()
+        rest = _Spread(moments)
         few = rest.rows >= (1 - _MOST_ROWS) * all_rows
         far = np.abs(edge - rest.mean) >= _EXTREME / 2 * np.sqrt(rest.variance)
         trimmed = unsettled & few & far & (rest.variance <= (1 - _LEAST_VARIANCE) * spread.variance)
@@ -95,24 +89,18 @@ def with_hidden_gaps(
         unsettled[suspect] = trimmed[suspect]
         spread.take(rest, trimmed)
         limits[trimmed] = low, high
-        judged = judge(layout, moments) if trimmed.any() else []
-        for at in np.flatnonzero(trimmed).tolist():
+        judged = judge(moments) if trimmed.any() else []
+        for at in indexes(trimmed):
             swamped = rest.variance[at] <= (1 - _SWAMPED) * all_variance[at]
-            rows, level = int(all_rows[at] - rest.rows[at]), alpha if swamped else alpha * _SECOND_LOOK
-            findings[at] = _hidden_gaps(judged[at], rows, summation.columns[0], level)
-    return with_findings(tables, ((heads[at], found) for at in findings for found in findings[at]))
+            level = alpha if swamped else alpha * _SECOND_LOOK
+            gaps[at] = list(_as_hidden(judged[at], int(all_rows[at] - rest.rows[at]), level))
+    return [seen for found in gaps.values() for seen in found]
 
 
-def _hidden_gaps(table: Table, rows: int, column: str, level: float) -> list[Finding]:
-    return [
-        replace(
-            found,
-            code="extreme_value",
-            status="fail" if (found.adjusted_p or 0) < level else "warn",
-            message=f"{found.message} without the {counted(rows, 'row')} whose {column} is far from all the "
-            "others, and which would hide this. Correct such values, or leave them out with `where`",
-            details={**found.details, "rows_left_out": rows},
-        )
-        for found in table.findings
-        if found.code == "gap"
-    ]
+def _as_hidden(trimmed: Sheet, rows_left_out: int, level: float) -> Iterator[Observation]:
+    for seen in trimmed.observations:
+        if seen.code == Code.GAP:
+            hidden = seen.with_details(rows_left_out=rows_left_out)
+            yield replace(
+                hidden, code=Code.EXTREME_VALUE, status="fail" if (seen.adjusted_p or 0) < level else "warn"
+            )

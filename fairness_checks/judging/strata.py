@@ -1,8 +1,10 @@
-"""A tally's lines, broken down by the `within` columns."""
+"""Comparable people: a tally's lines broken down by stratum, and the ratio of rates within the strata."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -10,22 +12,34 @@ from typing import Any
 import numpy as np
 
 from fairness_checks.counting.batch import Batch
-from fairness_checks.counting.cells import Floats, Ints, add_up, distinct
-from fairness_checks.counting.conditions import YES, judged
-from fairness_checks.counting.groups import UNKNOWN, natural_order
+from fairness_checks.counting.cells import Floats, Ints, Mask, add_up, distinct
+from fairness_checks.counting.groups import natural_order
 from fairness_checks.counting.segments import BLANK_SEGMENT
 from fairness_checks.errors import DataError
-from fairness_checks.judging.pairs import Pairs
-from fairness_checks.judging.references import NO_LINE
-from fairness_checks.judging.tally import Head, Outcome, Tally
+from fairness_checks.judging.measures import RateRatio, Survey, set_aside
+from fairness_checks.judging.pairs import NO_LINE, Pairing, Pairs, batches, highest, ranges
+from fairness_checks.judging.tables import Figures, divide
+from fairness_checks.judging.tally import Cohort, Head, Tally
 from fairness_checks.labels import label_key
 from fairness_checks.policy.groups import Split
 from fairness_checks.privacy import is_identifier
-from fairness_checks.stats.stratified import Layers, Sums, mantel_haenszel
+from fairness_checks.result import Code
+from fairness_checks.stats.score import normal_cdf
+from fairness_checks.stats.stratified import (
+    EXACT_BELOW,
+    Layers,
+    Sums,
+    exact_p_less,
+    exact_sums,
+    mantel_haenszel,
+    ratio_z,
+)
 
 MAX_PAIRS = 3_000_000
 MAX_COMPARISONS = 500_000_000
 _AT_ONCE = 16_384
+# Sums this close, relatively, are settled in fractions.
+_NEAR = 1e-10
 # Finer strata than these would put individual people in the result.
 _MOST_LISTED, _FEWEST_ROWS_A_LISTING, _MOST_LISTED_IN_ALL = 200, 10, 20_000
 
@@ -44,12 +58,16 @@ class Strata:
     ) -> None:
         self.tally, self.names, self.columns = tally, names, list(names[0])
         self.line, self.stratum, self.selected, self.total = line, stratum, selected, total
-        self._starts = np.searchsorted(self.line, np.arange(len(tally.table) + 1))
+        self._starts = np.searchsorted(self.line, np.arange(tally.known + 1))
         self._keys = self.line * len(self.names) + self.stratum
         self._counts = self.selected.astype(np.float64), self.total.astype(np.float64)
 
+    @property
+    def title(self) -> str:
+        return ", ".join(self.columns)
+
     def by_line(self, counts: Ints) -> Ints:
-        return add_up(self.line, counts, len(self.tally.table))
+        return add_up(self.line, counts, self.tally.known)
 
     @cached_property
     def rest(self) -> tuple[Ints, Ints]:
@@ -115,13 +133,14 @@ class Strata:
         return Sums(*np.where(pairs.low == later, found, found.swapped()))
 
     @cached_property
-    def _memory(self) -> tuple[Ints, np.typing.NDArray[np.bool_], Floats]:
+    def _memory(self) -> tuple[Ints, Mask, Floats]:
+        """A triangle of sums for each table: where each starts, which are done, and the sums."""
         sizes = self.tally.sizes
         offsets = np.concatenate([[0], np.cumsum(sizes * (sizes + 1) // 2)])
         comparisons = int(sizes[self.tally.table[self.line]].sum()) // 2
         if offsets[-1] > MAX_PAIRS or comparisons > MAX_COMPARISONS:
             raise DataError(
-                f"Comparing within {', '.join(self.columns)} means {offsets[-1]:,} pairs of groups, and "
+                f"Comparing within {self.title} means {offsets[-1]:,} pairs of groups, and "
                 f"{comparisons:,} comparisons in their strata. The limits are {MAX_PAIRS:,} and "
                 f"{MAX_COMPARISONS:,}. Use fewer `groups`, or coarser `by` and `within` columns."
             )
@@ -129,14 +148,15 @@ class Strata:
 
     def _measure(self, low: Ints, high: Ints, statistic: Callable[[Layers, slice], Any]) -> Any:
         sizes = np.diff(self._starts)[low]
-        breaks = np.flatnonzero(np.diff(np.cumsum(sizes) // _AT_ONCE)) + 1
-        spans = [slice(start, stop) for start, stop in pairwise([0, *breaks.tolist(), len(low)])]
-        results = [statistic(self._layers(low[span], high[span], sizes[span]), span) for span in spans]
+        results = [
+            statistic(self._layers(low[span], high[span], sizes[span]), span)
+            for span in batches(sizes, _AT_ONCE)
+        ]
         return np.concatenate(results, axis=-1)
 
     def _layers(self, low: Ints, high: Ints, sizes: Ints) -> Layers:
         pair = np.repeat(np.arange(len(low)), sizes)
-        own = np.repeat(self._starts[low] - np.cumsum(sizes) + sizes, sizes) + np.arange(len(pair))
+        own = ranges(self._starts[low], sizes)
         keys = np.repeat(high * len(self.names), sizes) + self.stratum[own]
         other = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
         selected, total = self._counts
@@ -147,15 +167,13 @@ class Strata:
         return layers if m.all() else layers[m > 0]
 
 
-def stratify(
-    batch: Batch, outcomes: Sequence[Outcome], tally: Tally, by: tuple[Split, ...], within: tuple[Split, ...]
-) -> Strata:
-    """`tally` is that of the outcomes by `by`."""
-    # Every outcome is counted over the same rows, so they all have the same strata.
-    names = [name or {} for name in batch.strata(outcomes[0].cells, within).names]
-    parts = [_entries(batch, outcome, by, within) for outcome in outcomes]
-    first_of_line, *counts = map(np.concatenate, zip(*parts, strict=True))
-    return Strata(tally, names, np.cumsum(first_of_line) - 1, *counts)
+def stratify(batch: Batch, tally: Tally, within: tuple[Split, ...]) -> Strata:
+    # Every cohort is counted over the same rows, so they all have the same strata.
+    names = [name or {} for name in batch.strata(tally.cohorts[0].cells, within).names]
+    entries = tally.sparse_sum(
+        [Cohort.selected, Cohort.people], lambda cohort: batch.strata(cohort.cells, within).codes, len(names)
+    )
+    return Strata(tally, names, *entries)
 
 
 def segments_as_strata(segments: Tally) -> Strata:
@@ -164,40 +182,127 @@ def segments_as_strata(segments: Tally) -> Strata:
     # Each attribute and stage has a table for every segment.
     depth = len(segments.heads) // len(heads)
     table, stratum = np.divmod(segments.table, depth)
-    # Earlier runs may spell a group another way in another segment.
-    spellings = {label_key(label): label for label in reversed(list(dict.fromkeys(segments.labels)))}
-    keys = sorted(spellings, key=natural_order)
-    places = {key: place for place, key in enumerate(keys)}
-    by_label = {label: places[label_key(label)] for label in set(segments.labels)}
-    group, width = np.array([by_label[label] for label in segments.labels], dtype=np.int64), max(len(keys), 1)
-    lines, line = distinct(table * width + group, len(heads) * width)
+    labels, group = _merge_spellings(segments.labels)
+    width = max(len(labels), 1)
+    slots, line = distinct(table * width + group, len(heads) * width)
+    every_line = np.concatenate([line, len(slots) + np.arange(len(segments.heads)) // depth])
     tally = Tally(
         heads,
-        lines // width,
-        [spellings[keys[place]] for place in (lines % width).tolist()],
-        add_up(line, segments.selected, len(lines)),
-        add_up(line, segments.total, len(lines)),
-        segments.unknown_selected.reshape(-1, depth).sum(axis=1),
-        segments.unknown_total.reshape(-1, depth).sum(axis=1),
+        slots // width,
+        [labels[code] for code in (slots % width).tolist()],
+        add_up(every_line, segments.all_selected, len(slots) + len(heads)),
+        add_up(every_line, segments.all_total, len(slots) + len(heads)),
     )
-    names, order = [head.segment or {} for head in segments.heads[:depth]], np.lexsort((stratum, line))
+    names = [dict(head.segment) for head in segments.heads[:depth]]
+    order = np.lexsort((stratum, line))
     return Strata(tally, names, line[order], stratum[order], segments.selected[order], segments.total[order])
 
 
-def _entries(
-    batch: Batch, outcome: Outcome, by: tuple[Split, ...], within: tuple[Split, ...]
-) -> tuple[Ints, Ints, Ints, Ints]:
-    """Whether each entry starts a line, its stratum and its counts. The lines are in the tally's order."""
-    cells, head, states = outcome
-    groups, segments = batch.groups(cells, head.attribute), batch.segments(cells, by)
-    strata = batch.strata(cells, within)
-    known = (groups.codes != UNKNOWN) & judged(states) & (cells.counts > 0)
-    width, depth = len(groups.labels), len(strata.names)
-    codes = (segments.codes * width + groups.codes) * depth + strata.codes
-    entries, entry = distinct(codes[known], len(segments.names) * width * depth)
-    return (
-        np.sign(np.diff(entries // depth, prepend=-1)),
-        entries % depth,
-        add_up(entry, (cells.counts * (states == YES))[known], len(entries)),
-        add_up(entry, cells.counts[known], len(entries)),
-    )
+def _merge_spellings(labels: Sequence[str]) -> tuple[list[str], Ints]:
+    """The groups in order, and each label's place among them. Earlier runs may spell a group another way."""
+    keys = {label: label_key(label) for label in dict.fromkeys(labels)}
+    first_spellings: dict[str, str] = {}
+    for label, key in keys.items():
+        first_spellings.setdefault(key, label)
+    places = {key: place for place, key in enumerate(sorted(first_spellings, key=natural_order))}
+    codes = np.array([places[keys[label]] for label in labels], dtype=np.int64)
+    return [first_spellings[key] for key in places], codes
+
+
+@dataclass(frozen=True)
+class StratifiedRatio(RateRatio):
+    """The Mantel-Haenszel ratio of two groups' rates over their shared strata, and its test."""
+
+    strata: Strata
+
+    def comparable(self, pairs: Pairs) -> Mask:
+        """Whether the two meet in a stratum where outcomes differ, or meet and have one outcome throughout."""
+        sums, selected = self.strata.sums(pairs), pairs.x + pairs.y
+        uniform = (selected == 0) | (selected == pairs.n + pairs.m)
+        return np.where(uniform, sums.group_rows > 0, sums.variance > 0)
+
+    def ratio(self, pairs: Pairs) -> Floats:
+        sums, weight = self.strata.sums(pairs), pairs.own_weight
+        ratios = divide(sums.group, weight * sums.group + (1 - weight) * sums.other)
+        ratios[~self.comparable(pairs)] = np.nan
+        ratios[(pairs.low == pairs.high) & (pairs.x > 0)] = 1
+        near = (np.abs(ratios - self.min_ratio) < _NEAR) & (pairs.low != pairs.high)
+        ratios[near] = list(self._beside_the_line(pairs[near]))
+        return ratios
+
+    def p(self, pairs: Pairs) -> Floats:
+        """The normal tail is far too thin where few outcomes could have differed, so there it is exact."""
+        sums = self.strata.sums(pairs)
+        p, few = normal_cdf(sums.z(continuity=0.5)), sums.variance < EXACT_BELOW
+        if few.any():
+            p[few] = self.strata.measure(pairs[few], lambda layers, _: exact_p_less(layers))
+        return p
+
+    def could_be_significant(self, pairs: Pairs) -> Mask:
+        return self.comparable(pairs)
+
+    def robust(self, pairs: Pairs) -> Mask:
+        """Moving one selection, in any stratum, takes exactly one off the group's deficit."""
+        sums = self.strata.sums(pairs)
+        survives = sums.excess <= -1
+        near = np.abs(sums.excess + 1) < _NEAR * sums.other
+        survives[near] = [group + 1 <= other for group, other in self._exact_sums(pairs[near])]
+        return survives
+
+    def shortfall(self, pairs: Pairs) -> None:
+        return None
+
+    def facts(self, pairs: Pairs) -> Figures:
+        return {**super().facts(pairs), "strata": [self.strata.title] * len(pairs)}
+
+    def details(self, pairs: Pairs, code: Code, tally: Tally) -> Figures:
+        """The pooled counts do not say how many more rows would settle a warning."""
+        return {}
+
+    def survey(self, pairing: Pairing) -> Survey:
+        tally = pairing.tally
+        comparable = np.zeros(tally.known, dtype=bool)
+        for pairs in pairing.every_pair(self.pairs_at_once):
+            comparable[pairs.low[self.comparable(pairs) & (pairs.x + pairs.y > 0)]] = True
+        strangers = pairing.judged & (tally.by_table(comparable) == 0)
+        reason = f"no stratum of {self.strata.title} holds two of the groups and both outcomes"
+        return Survey(set_aside((strangers, reason)), self._leaders(pairing))
+
+    def _leaders(self, pairing: Pairing) -> Ints:
+        """Ratios are shown against the pooled leader, but another group may lead among comparable people."""
+        references, table = pairing.references, pairing.tally.table
+        pairs = pairing.against_reference()
+        ratios = np.where(pairing.judged[table], self.ratio(pairs), np.nan)
+        unbounded = np.isnan(ratios) & self.comparable(pairs) & (self.strata.sums(pairs).group > 0)
+        # Rounded, so that a tie goes to the larger group and not to the float's last digit.
+        rates = np.where(unbounded, np.inf, np.nan_to_num(ratios, nan=-1).round(12))
+        leader = highest(pairing.tally, rates=rates)
+        free = ~(references.named | references.overall)[table]
+        to_leader = pairing.pairs(pairs.low, np.where(free, leader[table], pairs.high))
+        lower = self.ratio(to_leader) < np.nan_to_num(ratios, nan=np.inf)
+        return np.where(lower, to_leader.high, pairs.high)
+
+    def _against_the_rest(self, pairs: Pairs) -> tuple[Floats, Floats, Floats, Floats]:
+        sums = self.strata.sums(pairs)
+        return *sums.interval(), sums.p_two_sided(), sums.z()
+
+    def _z(self, pairs: Pairs, true_ratio: Floats) -> Floats:
+        z = self.strata.measure(pairs, lambda layers, span: ratio_z(layers, true_ratio[span]))
+        return np.where(self.comparable(pairs), z, np.nan)
+
+    def _beside_the_line(self, pairs: Pairs) -> Iterator[float]:
+        """Each ratio as a float on the same side of `min_ratio` as the exact one."""
+        limit = Fraction(repr(self.min_ratio))
+        for at, (group, other) in enumerate(self._exact_sums(pairs)):
+            own = int(pairs.n[at]) if pairs.high[at] == NO_LINE else 0
+            weight = Fraction(own, own + int(pairs.m[at]))
+            exact = group / (weight * group + (1 - weight) * other)
+            rounded = float(exact)
+            if rounded == self.min_ratio and exact != limit:
+                rounded = float(np.nextafter(rounded, 2 if exact > limit else 0))
+            yield rounded
+
+    def _exact_sums(self, pairs: Pairs) -> list[tuple[Fraction, Fraction]]:
+        if not pairs:
+            return []
+        return list(self.strata.measure(pairs, lambda layers, _: np.array(exact_sums(layers)).T).T)

@@ -1,98 +1,149 @@
-"""'x of n, by group', for many tables at once."""
+"""The count table's cells, added up by group: 'x of n' and any other sum, for many tables at once."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairness_checks.counting.batch import Batch
-from fairness_checks.counting.cells import Cells, Ints, Mask, add_up, distinct
-from fairness_checks.counting.conditions import NOT_REACHED, YES, judged
+from fairness_checks.counting.cells import Cells, Floats, Ints, Mask, add_up, distinct
+from fairness_checks.counting.conditions import YES, judged
 from fairness_checks.counting.groups import UNKNOWN
 from fairness_checks.errors import DataError
-from fairness_checks.judging.check import Check
 from fairness_checks.labels import label_key
 from fairness_checks.policy.groups import Split
-from fairness_checks.result import Accounting, Finding, GroupRow, Status, Table, worst
+from fairness_checks.result import Table
 from fairness_checks.wording import END_TO_END, table_title
 
 MAX_LINES = 1_000_000
+MAX_SUMS = 20_000_000
 
+# A label for each `by` column.
+Segment = tuple[tuple[str, str], ...]
+# The keys are the same in two runs that spell a label differently.
 SegmentKey = frozenset[tuple[str, str]]
-# Attribute, stage and segment: the same in two runs that spell a label differently.
 TableKey = tuple[str, str | None, SegmentKey]
 
 
+def segment_key(segment: Iterable[tuple[str, str]]) -> SegmentKey:
+    return frozenset((column, label_key(label)) for column, label in segment)
+
+
 class Head(NamedTuple):
-    """Which table this is."""
+    """Which table this is.
+
+    >>> Head("sex", "interview", (("job", "Sales"),)).title
+    'sex (interview, job = Sales)'
+    """
 
     attribute: str
     stage: str | None = None
-    segment: dict[str, str] | None = None
+    segment: Segment = ()
     metric: str | None = None
+    # The segment's place among the batch's. It tells apart two whose labels read alike.
+    place: int = 0
+
+    @staticmethod
+    def of(table: Table) -> Head:
+        return Head(table.attribute, table.stage, tuple((table.segment or {}).items()), table.metric)
 
     @property
     def title(self) -> str:
-        return table_title(*self)
+        return table_title(self.attribute, self.stage, dict(self.segment), self.metric)
 
-    def table(self, groups: Sequence[GroupRow], findings: Sequence[Finding], **more: Any) -> Table:
-        return Table(
-            attribute=self.attribute,
-            stage=self.stage,
-            segment=self.segment,
-            metric=self.metric,
-            status=worst(finding.status for finding in findings),
-            groups=groups,
-            findings=findings,
-            **more,
-        )
+    @property
+    def key(self) -> TableKey:
+        return self.attribute, self.stage, segment_key(self.segment)
 
-    def no_evidence(self, reason: str, others_judged: bool) -> Finding:
-        """Absent evidence fails, unless this is one segment or stage of a check that judged others."""
-        partial = self.segment is not None or self.stage not in (None, END_TO_END)
-        status: Status = "warn" if partial and others_judged else "fail"
-        return Finding(
-            code="no_evidence", status=status, message=f"{self.title}: nothing to compare, as {reason}"
-        )
+    @property
+    def is_whole(self) -> bool:
+        """Whether the table is about the whole batch, and not one segment or stage of it."""
+        return not self.segment and self.stage in (None, END_TO_END)
 
 
-def table_key(table: Head | Table) -> TableKey:
-    return table.attribute, table.stage, segment_key(table.segment)
+class Cohort(NamedTuple):
+    """The people behind one attribute's tables. Cells whose state is neither YES nor NO are left out."""
+
+    cells: Cells
+    head: Head
+    states: Ints
+
+    def people(self) -> Ints:
+        return self.cells.counts
+
+    def selected(self) -> Ints:
+        return np.where(self.states == YES, self.cells.counts, 0)
 
 
-def segment_key(segment: Mapping[str, str] | None) -> SegmentKey:
-    return frozenset((column, label_key(label)) for column, label in (segment or {}).items())
+# A figure for each cell. Cohorts may come from different scans, and then it is worked out for each.
+PerCell = NDArray[Any] | Callable[[Cohort], NDArray[Any]]
 
 
-def with_findings(tables: Sequence[Table], findings: Iterable[tuple[Head, Finding]]) -> list[Table]:
-    """Each finding joins the first table that has its head's attribute, stage and segment."""
-    added: dict[TableKey, list[Finding]] = {}
-    for head, finding in findings:
-        added.setdefault(table_key(head), []).append(finding)
-    amended = list(tables)
-    for at, table in enumerate(tables):
-        if added and (more := added.pop(table_key(table), None)):
-            found = [*table.findings, *more]
-            amended[at] = replace(table, findings=found, status=worst(finding.status for finding in found))
-    return amended
+class Placement(NamedTuple):
+    """The `line` of each of a cohort's `counted` cells: one of its `known` lines, or a bucket after those."""
+
+    cohort: Cohort
+    counted: Mask
+    line: Ints
+    known: int
+    size: int
+
+    def take(self, figures: PerCell) -> NDArray[Any]:
+        per_cell = figures(self.cohort) if callable(figures) else figures
+        return per_cell[self.counted]
 
 
 @dataclass(frozen=True)
 class Tally:
-    """One line for each known group that occurs, sorted by table. The unknown bucket is held per table."""
+    """Tables of groups, held as lines.
+
+    First comes a line for each known group that occurs, sorted by `table`. Then comes one for each table's
+    unknown bucket. `all_selected` and `all_total` cover both kinds, as do the sums; the rest covers the known.
+    """
 
     heads: Sequence[Head]
     table: Ints
     labels: Sequence[str]
-    selected: Ints
-    total: Ints
-    unknown_selected: Ints
-    unknown_total: Ints
+    all_selected: Ints
+    all_total: Ints
+    # Empty where the counts did not come straight from cells, as with those of a stored run.
+    placements: Sequence[Placement] = ()
+
+    @property
+    def known(self) -> int:
+        """The number of lines of known groups."""
+        return len(self.labels)
+
+    @property
+    def cohorts(self) -> list[Cohort]:
+        return [placement.cohort for placement in self.placements]
+
+    @property
+    def selected(self) -> Ints:
+        return self.all_selected[: self.known]
+
+    @property
+    def total(self) -> Ints:
+        return self.all_total[: self.known]
+
+    @property
+    def unknown_selected(self) -> Ints:
+        return self.all_selected[self.known :]
+
+    @property
+    def unknown_total(self) -> Ints:
+        return self.all_total[self.known :]
+
+    @cached_property
+    def all_tables(self) -> Ints:
+        """The table of every line, the buckets included."""
+        return np.concatenate([self.table, np.arange(len(self.heads))])
 
     @cached_property
     def sizes(self) -> Ints:
@@ -101,6 +152,7 @@ class Tally:
 
     @cached_property
     def starts(self) -> Ints:
+        """Each table's first line, and then the end of the last."""
         return np.concatenate([[0], np.cumsum(self.sizes)])
 
     @cached_property
@@ -121,22 +173,6 @@ class Tally:
         """Tables with two known groups, and someone selected."""
         return (self.sizes >= 2) & (self.known_selected > 0)
 
-    def by_table(self, counts: Ints | Mask) -> Ints:
-        return add_up(self.table, counts.astype(np.int64), len(self.heads))
-
-    def where(self, kept: Mask) -> Tally:
-        """The same tables, with only these lines."""
-        return replace(
-            self,
-            table=self.table[kept],
-            labels=list(compress(self.labels, kept.tolist())),
-            selected=self.selected[kept],
-            total=self.total[kept],
-        )
-
-    def spans(self) -> list[slice]:
-        return [slice(start, stop) for start, stop in pairwise(self.starts.tolist())]
-
     def why_incomparable(self, table: int) -> str:
         if self.sizes[table] >= 2:
             return "nobody in a known group was selected"
@@ -144,74 +180,99 @@ class Tally:
             return f"{self.labels[self.starts[table]]} is the only known group"
         return "no row has a known group" if self.unknown_total[table] else "there are no rows"
 
-    @staticmethod
-    def join(tallies: Sequence[Tally]) -> Tally:
-        if (lines := sum(len(tally.table) + len(tally.heads) for tally in tallies)) > MAX_LINES:
+    def head_of(self, line: int) -> Head:
+        return self.heads[int(self.table[line])]
+
+    def spans(self) -> list[slice]:
+        """Each table's known lines."""
+        return [slice(start, stop) for start, stop in pairwise(self.starts.tolist())]
+
+    def by_table(self, counts: Ints | Mask) -> Ints:
+        """A count for each known line, added up by table."""
+        return add_up(self.table, counts.astype(np.int64), len(self.heads))
+
+    def with_buckets(self, known: Mask) -> Mask:
+        """These known lines, and every bucket."""
+        return np.concatenate([known, np.ones(len(self.heads), dtype=bool)])
+
+    def where(self, kept: Mask) -> Tally:
+        """The same tables, with only these known lines."""
+        labels = list(compress(self.labels, kept.tolist()))
+        lines = self.with_buckets(kept)
+        return Tally(self.heads, self.table[kept], labels, self.all_selected[lines], self.all_total[lines])
+
+    def sum(self, per_cell: PerCell, bins: PerCell | None = None, width: int = 1) -> Floats:
+        """Each line's sum of a figure. With `bins`, from 0 up to `width`, each line has a row of sums."""
+        if (size := len(self.all_tables) * width) > MAX_SUMS:
             raise DataError(
-                f"This check would have {lines:,} lines in its tables, and the limit is {MAX_LINES:,}. Give "
-                "it fewer `groups`, or coarser `by` columns."
+                f"This check would add up {size:,} figures, and the limit is {MAX_SUMS:,}. Give it fewer "
+                "`groups`, or coarser `by` columns."
             )
-        offsets = np.cumsum([0, *(len(tally.heads) for tally in tallies)])
-        return Tally(
-            [head for tally in tallies for head in tally.heads],
-            np.concatenate([tally.table + offset for tally, offset in zip(tallies, offsets, strict=False)]),
-            [label for tally in tallies for label in tally.labels],
-            np.concatenate([tally.selected for tally in tallies]),
-            np.concatenate([tally.total for tally in tallies]),
-            np.concatenate([tally.unknown_selected for tally in tallies]),
-            np.concatenate([tally.unknown_total for tally in tallies]),
+        sums = []
+        for placement in self.placements:
+            slots = placement.line if bins is None else placement.line * width + placement.take(bins)
+            flat = np.bincount(slots, weights=placement.take(per_cell), minlength=placement.size * width)
+            sums.append(flat if bins is None else flat.reshape(-1, width))
+        return self._in_line_order(sums)
+
+    def least(self, per_cell: PerCell) -> Floats:
+        """Each line's least value of a figure, and infinity for an empty bucket."""
+        found = []
+        for placement in self.placements:
+            least = np.full(placement.size, np.inf)
+            np.minimum.at(least, placement.line, placement.take(per_cell))
+            found.append(least)
+        return self._in_line_order(found)
+
+    def sparse_sum(self, per_cell: Sequence[PerCell], bins: PerCell, width: int) -> tuple[Ints, ...]:
+        """As `sum`, for counts in many bins: the line, the bin and the sums of each entry that occurs.
+
+        The entries are sorted. Buckets, and cells whose bin is negative, are left out.
+        """
+        parts, first_line = [], 0
+        for placement in self.placements:
+            cell_bins = placement.take(bins)
+            kept = (placement.line < placement.known) & (cell_bins >= 0)
+            slots, entry = distinct(placement.line[kept] * width + cell_bins[kept], placement.known * width)
+            sums = [add_up(entry, placement.take(counts)[kept], len(slots)) for counts in per_cell]
+            parts.append((first_line + slots // width, slots % width, *sums))
+            first_line += placement.known
+        return tuple(np.concatenate(column) for column in zip(*parts, strict=True))
+
+    def _in_line_order(self, by_cohort: Sequence[NDArray[Any]]) -> Floats:
+        cohorts = list(zip(by_cohort, self.placements, strict=True))
+        known = [figures[: placement.known] for figures, placement in cohorts]
+        buckets = [figures[placement.known :] for figures, placement in cohorts]
+        return np.concatenate([*known, *buckets], dtype=np.float64)
+
+
+def tally_cohorts(batch: Batch, cohorts: Iterable[Cohort], by: tuple[Split, ...] = ()) -> Tally:
+    """One table for each cohort and segment: the people who are YES, out of those who are YES or NO."""
+    heads: list[Head] = []
+    labels: list[str] = []
+    tables, placements = [], []
+    for cohort in cohorts:
+        cells, head, states = cohort
+        groups, segments = batch.groups(cells, head.attribute), batch.segments(cells, by)
+        counted = judged(states) & (cells.counts > 0)
+        group, segment = groups.codes[counted], segments.codes[counted]
+        known, width = group != UNKNOWN, max(len(groups.labels), 1)
+        slots, place = distinct(segment[known] * width + group[known], len(segments.names) * width)
+        line = len(slots) + segment
+        line[known] = place
+        placements.append(Placement(cohort, counted, line, len(slots), len(slots) + len(segments.names)))
+        tables.append(len(heads) + slots // width)
+        labels += [groups.labels[code] for code in (slots % width).tolist()]
+        for at, name in enumerate(segments.names):
+            heads.append(
+                Head(head.attribute, head.stage, tuple(name.items()) if name else (), head.metric, at)
+            )
+    if (lines := len(labels) + len(heads)) > MAX_LINES:
+        raise DataError(
+            f"This check would have {lines:,} lines in its tables, and the limit is {MAX_LINES:,}. Give "
+            "it fewer `groups`, or coarser `by` columns."
         )
-
-
-def tally(batch: Batch, cells: Cells, head: Head, by: tuple[Split, ...], states: Ints) -> Tally:
-    """One table for each segment: the cells that are YES, out of those that are YES or NO."""
-    groups, segments = batch.groups(cells, head.attribute), batch.segments(cells, by)
-    total, selected = cells.counts * judged(states), cells.counts * (states == YES)
-    unknown = groups.codes == UNKNOWN
-    known = ~unknown & (total > 0)
-    tables, width = len(segments.names), max(len(groups.labels), 1)
-    lines, line = distinct(segments.codes[known] * width + groups.codes[known], tables * width)
-    return Tally(
-        [Head(head.attribute, head.stage, name, head.metric) for name in segments.names],
-        lines // width,
-        [groups.labels[group] for group in (lines % width).tolist()],
-        add_up(line, selected[known], len(lines)),
-        add_up(line, total[known], len(lines)),
-        add_up(segments.codes[unknown], selected[unknown], tables),
-        add_up(segments.codes[unknown], total[unknown], tables),
-    )
-
-
-class Outcome(NamedTuple):
-    """What one set of tables is counted from."""
-
-    cells: Cells
-    head: Head
-    states: Ints
-
-
-def outside(batch: Batch, outcome: Outcome, by: tuple[Split, ...], keys: Set[SegmentKey]) -> Outcome:
-    """The outcome with nobody in these segments."""
-    segments = batch.segments(outcome.cells, by)
-    inside = np.array([segment_key(name) in keys for name in segments.names])[segments.codes]
-    return outcome._replace(states=np.where(inside, NOT_REACHED, outcome.states))
-
-
-def decisions(check: Check, batch: Batch) -> tuple[list[Outcome], Accounting]:
-    """The policy's decision, for each of the check's attributes."""
-    outcomes = []
-    for attribute in check.attributes(batch.definitions):
-        cells = batch.cells(check.need(batch, attribute))
-        states = batch.decision(cells)
-        accounting = batch.accounting(cells, states)
-        outcomes.append(Outcome(cells, Head(attribute), states))
-    return outcomes, accounting
-
-
-def tally_outcomes(batch: Batch, outcomes: Sequence[Outcome], by: tuple[Split, ...]) -> Tally:
-    return Tally.join([tally(batch, cells, head, by, states) for cells, head, states in outcomes])
-
-
-def tally_decisions(check: Check, batch: Batch) -> tuple[Tally, Accounting]:
-    outcomes, accounting = decisions(check, batch)
-    return tally_outcomes(batch, outcomes, check.by), accounting
+    nobody = np.zeros(lines, dtype=np.int64)
+    tally = Tally(heads, np.concatenate(tables), labels, nobody, nobody, placements)
+    selected, total = tally.sum(Cohort.selected), tally.sum(Cohort.people)
+    return replace(tally, all_selected=selected.astype(np.int64), all_total=total.astype(np.int64))

@@ -1,14 +1,15 @@
-"""What a stored result counted, and whether it counted the same thing as this policy."""
+"""Stored runs as a series of counts, on the lines of today's tally."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairness_checks.errors import ReportError
-from fairness_checks.judging.tally import Head, TableKey, Tally, table_key
+from fairness_checks.judging.tally import Head, TableKey, Tally
 from fairness_checks.labels import label_key
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.result import CheckResult, Result
@@ -24,47 +25,69 @@ class Count(NamedTuple):
 
     @property
     def key(self) -> tuple[TableKey, str | None]:
-        return table_key(self.head), self.group and label_key(self.group)
+        return self.head.key, self.group and label_key(self.group)
 
 
-def tally_counts(tally: Tally) -> Iterator[Count]:
-    known = zip(
-        tally.table.tolist(), tally.labels, tally.selected.tolist(), tally.total.tolist(), strict=True
-    )
-    for table, label, selected, total in known:
-        yield Count(tally.heads[table], label, selected, total)
-    unknown = zip(tally.heads, tally.unknown_selected.tolist(), tally.unknown_total.tolist(), strict=True)
-    yield from (Count(head, None, selected, total) for head, selected, total in unknown if total)
+@dataclass(frozen=True)
+class Series:
+    """This batch and earlier runs, all with the same lines: this batch's tables, and any run's groups."""
+
+    now: Tally
+    earlier: Sequence[Tally]
+
+    def total(self) -> Tally:
+        runs = [self.now, *self.earlier]
+        selected = np.sum([run.all_selected for run in runs], axis=0)
+        return replace(
+            self.now, all_selected=selected, all_total=np.sum([run.all_total for run in runs], axis=0)
+        )
 
 
-def align(own: Tally, earlier: Iterable[Count]) -> tuple[Tally, Tally]:
-    """This batch and the sum of the earlier counts, on the same lines: this batch's tables, anyone's groups."""
-    tables = {table_key(head): at for at, head in enumerate(own.heads)}
-    # For each table, by group: its label, then selected and total in this batch and in the earlier ones.
-    lines: list[dict[str | None, tuple[str, list[int]]]] = [{None: ("", [0] * 4)} for _ in own.heads]
-    for offset, counts in ((0, tally_counts(own)), (2, earlier)):
+def align(tally: Tally, earlier: Iterable[Iterable[Count]]) -> Series:
+    """Counts of tables that this batch lacks are dropped, and counts that share a line are added up."""
+    tables = {head.key: at for at, head in enumerate(tally.heads)}
+    # For each table, the first spelling of each group.
+    spellings: list[dict[str, str]] = [{} for _ in tally.heads]
+    runs = []
+    for counts in (counts_of(tally), *earlier):
+        run = []
         for count in counts:
             table, group = count.key
             if table in tables:
-                _, sums = lines[tables[table]].setdefault(group, (count.group or "", [0] * 4))
-                sums[offset] += count.selected
-                sums[offset + 1] += count.total
-    unknown = np.array([groups.pop(None)[1] for groups in lines], dtype=np.int64).T
-    labelled = [line for groups in lines for line in groups.values()]
-    known = np.array([sums for _, sums in labelled], dtype=np.int64).reshape(-1, 4).T
-    owners = np.repeat(np.arange(len(lines)), [len(groups) for groups in lines])
-    labels = [label for label, _ in labelled]
-    now, then = (
-        Tally(own.heads, owners, labels, known[at], known[at + 1], unknown[at], unknown[at + 1])
-        for at in (0, 2)
-    )
-    return now, then
+                run.append((tables[table], group, count.selected, count.total))
+                if group is not None:
+                    spellings[tables[table]].setdefault(group, count.group or "")
+        runs.append(run)
+
+    known = [(table, group) for table, groups in enumerate(spellings) for group in groups]
+    buckets = [(table, None) for table in range(len(tally.heads))]
+    lines = {place: line for line, place in enumerate([*known, *buckets])}
+    owners = np.array([table for table, _ in known], dtype=np.int64)
+    labels = [spellings[table][group] for table, group in known]
+    tallies = []
+    for run in runs:
+        selected, total = [0] * len(lines), [0] * len(lines)
+        for at, group, x, n in run:
+            selected[lines[at, group]] += x
+            total[lines[at, group]] += n
+        tallies.append(Tally(tally.heads, owners, labels, np.array(selected), np.array(total)))
+    return Series(tallies[0], tallies[1:])
+
+
+def counts_of(tally: Tally) -> Iterator[Count]:
+    """Every known line, and every bucket that has rows."""
+    groups = [*tally.labels, *[None] * len(tally.heads)]
+    for table, group, selected, total in zip(
+        tally.all_tables.tolist(), groups, tally.all_selected.tolist(), tally.all_total.tolist(), strict=True
+    ):
+        if total or group is not None:
+            yield Count(tally.heads[table], group, selected, total)
 
 
 def stored_counts(check: CheckResult) -> Iterator[Count]:
     """The run's own rows, without any that a window added to them."""
     for table in check.counted_tables:
-        head = Head(table.attribute, table.stage, table.segment)
+        head = Head.of(table)
         for row in table.groups:
             selected, total = (row.get(f"batch_{key}", row.get(key)) for key in ("selected", "total"))
             count = _count(head, None if row["unknown"] else row["group"], selected, total)
@@ -77,7 +100,8 @@ def stored_strata(check: CheckResult) -> Iterator[Count]:
     for table in check.counted_tables:
         try:
             for row in table.details.get("strata") or ():
-                head = Head(table.attribute, table.stage, {**(table.segment or {}), **row["stratum"]})
+                segment = {**(table.segment or {}), **row["stratum"]}
+                head = Head(table.attribute, table.stage, tuple(segment.items()))
                 yield _count(head, row["group"], row["selected"], row["total"])
         except (KeyError, TypeError):
             raise ReportError(f"the strata of {table.title} are damaged") from None

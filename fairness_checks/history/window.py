@@ -1,43 +1,99 @@
-"""Which stored runs belong in a window: the latest of this policy, each batch once."""
+"""A window: the latest stored runs of this policy, each batch once, judged together with this one."""
 
 from __future__ import annotations
 
 import datetime as dt
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from fairness_checks.counting.batch import Batch
 from fairness_checks.errors import PolicyError, ReportError
-from fairness_checks.history.earlier import Count, differences, stored_counts, tally_counts
+from fairness_checks.history.series import Count, align, counts_of, differences, stored_counts
 from fairness_checks.judging.check import Check
+from fairness_checks.judging.compare import Standard
+from fairness_checks.judging.findings import Observation
+from fairness_checks.judging.rates import RateTables
 from fairness_checks.judging.tally import SegmentKey, Tally, segment_key
 from fairness_checks.policy.window import Window
-from fairness_checks.result import Result
+from fairness_checks.result import Code, Column, Result
 from fairness_checks.stored import Catalog, load_result
 from fairness_checks.wording import counted, listed
 
+# The batch alone keeps all of alpha, so that a window never weakens the gate. The second look gets a little.
+_POOLED_PART = 0.1
+_BATCH_COLUMNS = (
+    Column("batch_total", "This batch", "count"),
+    Column("batch_selected", "Selected in it", "count"),
+)
 _DATE = re.compile(r"(?<![0-9])20[0-9]{2}([-_/]?)(0[1-9]|1[0-2])\1(0[1-9]|[12][0-9]|3[01])(?![0-9])")
 _OTHERWISE = {"groups": "other groups", "decision": "another decision or cutoff", "filters": "other filters"}
 
 
 @dataclass(frozen=True)
-class History:
+class EarlierRuns:
     """The own counts of each run to pool, by its id, newest first; and what was left out, and why."""
 
     runs: dict[str, list[Count]]
     notes: Sequence[str]
 
-    def outside(self, segments: Set[SegmentKey]) -> History:
+    def outside(self, segments: Collection[SegmentKey]) -> EarlierRuns:
         runs = {
             run: [count for count in counts if segment_key(count.head.segment) not in segments]
             for run, counts in self.runs.items()
         }
-        return History(runs, self.notes)
+        return EarlierRuns(runs, self.notes)
 
 
-def recall(check: Check, window: Window, batch: Batch, own: Tally) -> History:
+def over_window(
+    judge: Callable[[Tally, Standard], RateTables], tally: Tally, standard: Standard, earlier: EarlierRuns
+) -> RateTables:
+    """The tables of the pooled runs, with the findings of this batch alone among theirs."""
+    runs = len(earlier.runs)
+    if runs:
+        # A release gate must be shown to be above the line, which no small batch can be by itself.
+        release_gate = standard.evidence == "interval_above"
+        alone = judge(tally, replace(standard, evidence="significant") if release_gate else standard)
+        total = align(tally, earlier.runs.values()).total()
+        pooled = judge(total, standard if release_gate else standard.spending(_POOLED_PART))
+        observations = list(_merge(pooled.observations, alone.observations, runs + 1))
+        note = f"Pooled with {counted(runs, 'earlier run')}, from {list(earlier.runs)[-1]} on."
+    else:
+        pooled = alone = judge(tally, standard)
+        observations = list(alone.observations)
+        note = "There is no earlier run to pool with, so this batch is judged alone."
+    [own] = align(pooled.verdicts.tally, [counts_of(alone.verdicts.tally)]).earlier
+    return RateTables(
+        pooled.verdicts,
+        pooled.figures | {"batch_selected": own.all_selected, "batch_total": own.all_total},
+        observations,
+        details=[{"pooled_runs": runs}] * len(own.heads),
+        columns=(*pooled.columns, *_BATCH_COLUMNS),
+        scope=f" over {counted(runs + 1, 'run')}",
+        notes=[note, *earlier.notes],
+    )
+
+
+def _merge(pooled: Sequence[Observation], alone: Sequence[Observation], runs: int) -> Iterator[Observation]:
+    """History may settle a ratio that could be chance. It excuses nothing else."""
+    said = {(seen.head, seen.code, seen.group, seen.versus) for seen in pooled}
+    flagged = {(seen.head, seen.group) for seen in pooled if seen.status != "pass"}
+    for seen in pooled:
+        yield seen.with_facts(runs=runs)
+    for seen in alone:
+        own = seen.with_details(batch_alone=True)
+        new = (seen.head, seen.code, seen.group, seen.versus) not in said
+        if seen.code == Code.INCONCLUSIVE:
+            if (seen.head, seen.group) not in flagged:
+                yield replace(own, status="pass", ratio=None)
+        # A failure is kept even if the pool repeats it: it may be below a waiver's floor on its own.
+        elif seen.status == "fail" or (seen.status == "warn" and new):
+            yield own
+
+
+def recall(check: Check, window: Window, batch: Batch, own: Tally) -> EarlierRuns:
+    """The stored runs that belong in the window of this check, whose tally of this batch is `own`."""
     if batch.history is None:
         raise PolicyError(
             f"{check.type} has a `window`, but there is no folder of stored runs to look back at. Pass "
@@ -47,7 +103,7 @@ def recall(check: Check, window: Window, batch: Batch, own: Tally) -> History:
     left_out: dict[str, list[str]] = defaultdict(list)
     runs: dict[str, list[Count]] = {}
     source, alike = batch.reader.engine.source, 0
-    seen = set(_marks(batch.batch_id, source, tally_counts(own)))
+    seen = set(_marks(batch.batch_id, source, counts_of(own)))
     for run in reversed(catalog.runs):
         created = dt.datetime.fromisoformat(run.created_at).astimezone(dt.UTC)
         if len(runs) + 1 == window.runs or (window.days and now - created > dt.timedelta(window.days)):
@@ -85,7 +141,7 @@ def recall(check: Check, window: Window, batch: Batch, own: Tally) -> History:
         )
     if runs and any(cutoff.median for cutoff in batch.cutoffs):
         notes.append("Each pooled run was cut at its own median, so the cutoffs may differ.")
-    return History(runs, notes)
+    return EarlierRuns(runs, notes)
 
 
 def _comparable_counts(result: Result, check: Check, batch: Batch) -> list[Count] | str:
@@ -106,11 +162,8 @@ def _comparable_counts(result: Result, check: Check, batch: Batch) -> list[Count
 
 def _marks(batch_id: str | None, source: str, counts: Iterable[Count]) -> dict[Hashable, str]:
     """Two runs that share a mark are of one batch. Each mark comes with its explanation."""
-    marks: dict[Hashable, str] = {
-        frozenset(
-            (count.key, count.selected, count.total) for count in counts
-        ): "with the same counts as a later one"
-    }
+    lines = frozenset((count.key, count.selected, count.total) for count in counts)
+    marks: dict[Hashable, str] = {lines: "with the same counts as a later one"}
     if batch_id:
         marks["id", batch_id] = "replaced by a later one with the same batch id"
     if _DATE.search(source):

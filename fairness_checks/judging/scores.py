@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,7 +17,7 @@ from fairness_checks.counting.keys import Bands, Cut, Need
 from fairness_checks.counting.numeric.ranges import amount_need, has_value, span
 from fairness_checks.counting.numeric.scale import Scale, Steps, count_scale, steps_over
 from fairness_checks.errors import DataError
-from fairness_checks.judging.check import Check
+from fairness_checks.judging.check import Check, Counting, Input
 from fairness_checks.policy.base import MisplacedError, Name
 from fairness_checks.policy.conditions import Range
 from fairness_checks.policy.definitions import Definitions
@@ -51,13 +51,6 @@ class ScoreCheck(Check):
         raise MisplacedError(
             "this check needs a column of numbers. Name it with `score`, or give the `decision` a cutoff."
         )
-
-    def verify(self, definitions: Definitions) -> None:
-        super().verify(definitions)
-        self.score_column(definitions)
-
-    def outcome_columns(self, definitions: Definitions) -> Iterator[str]:
-        yield self.score_column(definitions)
 
     def scored(self, batch: Batch, cells: Cells) -> Ints:
         """YES for cells with a score, and EXCLUDED for the rest where the policy allows for them."""
@@ -127,3 +120,14 @@ class SteppedScore:
 
     def _count(self) -> tuple[Scale, Cells]:
         return count_scale(self.batch, self._alongside, self._grid, _CROWDED)
+
+
+def stepped_input(
+    column: str, stepped: Callable[[Batch], SteppedScore], also: Counting = lambda _: Need()
+) -> Input:
+    """The score's range is found first, and its steps are then counted with the other checks' needs."""
+    return Input(
+        [column],
+        need=lambda batch: stepped(batch).first_need | also(batch),
+        survey=lambda _: amount_need(column),
+    )

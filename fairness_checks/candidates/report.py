@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from fairness_checks.candidates.standing import Candidate, Comparison
+from fairness_checks.candidates.comparison import Candidate, Comparison
 from fairness_checks.reports.cells import NO_VALUE, percent_text, printable
 from fairness_checks.reports.markdown import bullets, document, escape, markdown_table
 from fairness_checks.reports.terminal import text_table

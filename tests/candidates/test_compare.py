@@ -1,4 +1,5 @@
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,15 @@ from statsmodels.stats.contingency_tables import mcnemar
 
 from fairness_checks import DataError, PolicyError, validate
 from fairness_checks.candidates import compare
-from fairness_checks.candidates.paired import Lines, difference_interval, improvement_p, mcnemar_p
+from fairness_checks.candidates.paired import (
+    View,
+    difference_interval,
+    improvement_p,
+    mcnemar_p,
+    widest_pairs,
+)
 from fairness_checks.counting.scanner import Scanner
+from fairness_checks.judging.tally import Cohort, Head, Placement, Tally
 
 POLICY = {
     "groups": "g",
@@ -72,12 +80,14 @@ def test_equivalent_candidates_are_seldom_marked(lean, groups):
 @pytest.mark.parametrize(("before", "after"), [(0.5, 0.5), (0.1, 0.8), (0.8, 0.1)])
 def test_an_equal_ratio_at_any_selection_rate_is_seldom_called_higher(size, overlap, before, after):
     random, line = np.random.default_rng(0), np.repeat([0, 1], size)
-    table = Lines("g", ["A", "B"], np.arange(2 * size), line, np.ones(2 * size, dtype=int))
+    people, totals = np.ones(2 * size, dtype=int), np.array([size, size, 0])
+    placement = Placement(Cohort(SimpleNamespace(counts=people), Head("g"), people), people > 0, line, 2, 3)
+    view = View(Tally([Head("g")], np.array([0, 0]), ["A", "B"], totals, totals, [placement]), least=1)
     factor, called = np.where(line, 1, 0.6), 0
     for _ in range(400):
         first, second, shared = random.random((3, 2 * size))
         old, new = first < before * factor, np.where(shared < overlap, first, second) < after * factor
-        called += bool(worst := table.widest(old)) and improvement_p([table], worst, old, new) < 0.05
+        called += any(improvement_p([view], worst, old, new) < 0.05 for worst in widest_pairs(view, old))
     assert called <= 20
 
 

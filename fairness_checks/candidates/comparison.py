@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
+import pydantic_core
 
-from fairness_checks.candidates.contenders import contenders
 from fairness_checks.candidates.paired import (
     Pair,
     View,
@@ -19,7 +19,7 @@ from fairness_checks.candidates.paired import (
     mcnemar_p,
     widest_pairs,
 )
-from fairness_checks.candidates.standing import Candidate, Comparison
+from fairness_checks.candidates.policies import candidate_policies
 from fairness_checks.checks.disparate_impact import DisparateImpact
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Mask
@@ -31,11 +31,53 @@ from fairness_checks.gate.runner import judge, open_data
 from fairness_checks.judging.check import needs, surveys
 from fairness_checks.judging.pairs import LARGE_GROUP
 from fairness_checks.judging.tally import Cohort, Head, tally_cohorts
-from fairness_checks.result import SEVERITY, Result
+from fairness_checks.result import SEVERITY, Result, Status
 from fairness_checks.wording import counted
 
 ALPHA, MAX_LOSS = 0.05, 0.05
 MARK = "less discriminatory at no significant loss"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Candidate:
+    """One candidate. Differences and p-values are against the incumbent, and None for the incumbent itself.
+
+    `worst_ratio` is the rate of `group` over that of `versus` in `table`. `ratio_p` is adjusted for the number
+    of pairs and candidates. `marked` says that it is less discriminatory at no significant loss.
+    """
+
+    name: str
+    status: Status
+    message: str
+    selection_rate: float
+    worst_ratio: float | None = None
+    table: str | None = None
+    group: str | None = None
+    versus: str | None = None
+    ratio_p: float | None = None
+    accuracy: float | None = None
+    accuracy_difference: float | None = None
+    accuracy_interval: tuple[float, float] | None = None
+    accuracy_p: float | None = None
+    marked: bool = False
+    conclusion: str = "the others are held against this one"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Comparison:
+    """`rows` were decided by every candidate, and `labelled_rows` of them have a true outcome."""
+
+    name: str
+    source: str
+    rows: int
+    labelled_rows: int
+    min_ratio: float | None
+    max_loss: float
+    candidates: Sequence[Candidate]
+    notes: Sequence[str] = ()
+
+    def to_json(self) -> str:
+        return pydantic_core.to_json(self, inf_nan_mode="null").decode()
 
 
 def compare(
@@ -51,7 +93,7 @@ def compare(
     condition. To be marked, a candidate's accuracy must be shown to be no more than `max_loss` lower.
     """
     policy = load_policy(policy)
-    policies = contenders(policy, candidates)
+    policies = candidate_policies(policy, candidates)
     label = policy.label
     columns = [each.decision.column for each in policies.values() if each.decision]
     columns += [label.column] if label else []

@@ -17,7 +17,7 @@ from fairness_checks.policy.problems import problems
 _OWN_TEST = re.compile(r"(.+?):(?:(\w+)=(.+)|([-+]?[0-9.]+%?|median))")
 
 
-def contenders(policy: Policy, columns: Sequence[str] | Mapping[str, Any]) -> dict[str, Policy]:
+def candidate_policies(policy: Policy, columns: Sequence[str] | Mapping[str, Any]) -> dict[str, Policy]:
     """The policy as it would be under each candidate, by the candidate's name."""
     if not policy.decision:
         raise PolicyError(

@@ -6,7 +6,6 @@ import contextlib
 import datetime as dt
 import re
 from functools import cache
-from importlib.util import cache_from_source
 from pathlib import Path
 
 import jinja2
@@ -50,11 +49,7 @@ def _clip(value: object) -> object:
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
-    """Compiled templates, kept with this package's own bytecode. Where that is read-only, each run compiles."""
-
-    def __init__(self) -> None:
-        folder = Path(cache_from_source(__file__)).parent
-        super().__init__(str(folder), f"%s.{jinja2.__version__}-{__version__}.jinja")
+    """Compiling takes longer than a small run. Jinja keeps these in a temporary folder private to the user."""
 
     def load_bytecode(self, bucket: Bucket) -> None:
         with contextlib.suppress(OSError, EOFError):
@@ -67,9 +62,12 @@ class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
 
 @cache
 def _environment() -> jinja2.Environment:
+    compiled = None
+    with contextlib.suppress(OSError, RuntimeError):
+        compiled = _CompiledTemplates(pattern=f"%s.{jinja2.__version__}-{__version__}.fairness-checks")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
-        bytecode_cache=_CompiledTemplates(),
+        bytecode_cache=compiled,
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_clip,

@@ -105,8 +105,13 @@ def records(columns: Figures) -> list[dict[str, Any]]:
     >>> records({"group": ["F", "M"], "rate": np.array([0.5, np.nan])})
     [{'group': 'F', 'rate': 0.5}, {'group': 'M', 'rate': None}]
     """
-    keys = tuple(columns)
-    return [dict(zip(keys, row, strict=False)) for row in zip(*map(plain, columns.values()), strict=True)]
+    # Copying a row that has its keys is the quickest way to make one, and a run can have a million.
+    blank = dict.fromkeys(columns)
+    rows: list[dict[str, Any]] = [blank.copy() for _ in next(iter(columns.values()), ())]
+    for key, figure in columns.items():
+        for row, value in zip(rows, plain(figure), strict=True):
+            row[key] = value
+    return rows
 
 
 def plain(figure: Figure) -> Sequence[Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairness_checks.counting.keys import Key, Total
-from fairness_checks.engines.blocks import Coded
+from fairness_checks.engines.base import Coded
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]

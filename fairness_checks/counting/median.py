@@ -23,6 +23,7 @@ def median(column: str, reader: Reader, count: Callable[[Need], Cells]) -> float
     ]
     # Only a starting point: the steps below and above the grid catch a bad guess.
     low, high = guesses[int(len(guesses) * 0.45)], guesses[int(len(guesses) * 0.55)]
+    reader.keep(column)
     least, greatest = Least(column), Greatest(column)
     while True:
         grid = Grid(column, low, high, _STEPS)

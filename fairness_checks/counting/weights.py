@@ -45,7 +45,7 @@ class CountColumn:
     def weighted(self, need: Need) -> Need:
         """The need with its sums weighted by the count, and with all that `weigh` reads."""
         totals = [_Weighted(self, total) if isinstance(total, Sum) else total for total in need.totals]
-        return Need((*need.keys, self._sign, self._unsummed), (*totals, _Weighted(self)))
+        return Need(need.keys, tuple(totals)) | Need((self._sign, self._unsummed), (_Weighted(self),))
 
     def as_written(self, cells: Cells, blank: Notation, in_scope: Mask) -> CountColumn:
         """The column with the mark that the rows in scope use. If that is another, they must be counted again."""

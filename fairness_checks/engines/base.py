@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any, Literal, Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
 
-from fairness_checks.engines.blocks import Block
+import numpy as np
+from numpy.typing import NDArray
+
+from fairness_checks.errors import DataError
 
 # An engine's own expression. Each supports comparisons, + - *, & | and ~ through Python's operators.
 Expr = Any
@@ -18,9 +22,60 @@ Reduction = Literal["sum", "min", "max"]
 PLAIN_NUMBER = r"^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?0*[0-9]{1,3})?$"
 # What every engine trims from text, so that a padded number or id reads the same on each.
 BLANKS = " \t\n\v\f\r\u00a0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+# The header of a join's last column.
 MATCHED = "<matched>"
+# 007, 7.0 and 7.00 are the key 7.
+_PADDED_KEY = "^(0+[0-9]{1,18}|0*[0-9]{1,18}[.]00?)$"
 # How many rows are looked at to plan scans. Nothing that steers counting is decided from them.
 PEEK_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A key's distinct values, and which of them each cell has."""
+
+    values: Sequence[Any]
+    codes: NDArray[np.int32]
+
+    @staticmethod
+    def of(values: Sequence[Any]) -> Coded:
+        try:
+            places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+        except TypeError:
+            raise DataError(
+                "A column that the policy names holds lists or records. Flatten it first."
+            ) from None
+        return Coded(list(places), np.fromiter(map(places.__getitem__, values), np.int32, len(values)))
+
+    def map(self, meaning: Callable[[Any], int]) -> NDArray[np.int64]:
+        """Each cell's meaning, worked out once for each distinct value."""
+        return np.array([meaning(value) for value in self.values], dtype=np.int64)[self.codes]
+
+    def test(self, holds: Callable[[Any], object]) -> NDArray[np.bool_]:
+        """Whether something holds of each cell, worked out once for each distinct value."""
+        return np.array([bool(holds(value)) for value in self.values], dtype=bool)[self.codes]
+
+
+class Block(NamedTuple):
+    """Some of a GROUP BY's rows. `figures` are the number of rows in each cell, then the reductions."""
+
+    keys: Sequence[Coded]
+    figures: Sequence[NDArray[np.float64]]
+
+    @staticmethod
+    def of(rows: Sequence[Sequence[Any]], keys: int) -> Block:
+        columns = list(zip(*rows, strict=True))
+        return Block(
+            [Coded.of(column) for column in columns[:keys]],
+            [np.array(column, dtype=np.float64) for column in columns[keys:]],
+        )
+
+
+class Query(NamedTuple):
+    """The parts of one GROUP BY."""
+
+    keys: Sequence[Expr]
+    reductions: Sequence[tuple[Reduction, Expr]]
 
 
 class Engine(ABC):
@@ -98,6 +153,14 @@ class Engine(ABC):
         """What `group` gives, by column."""
         return (Block.of(rows, len(keys)) for rows in self.group(keys, reductions, limit) if rows)
 
+    def group_ahead(self, queries: Iterable[Query], limit: int) -> None:
+        """A hint that `blocks` will be asked for each of these, which an engine may answer in one scan."""
+        return
+
+    def keep(self, values: Sequence[Expr]) -> None:
+        """A hint that several scans will read these values, which an engine may copy if they are slow to get."""
+        return
+
     def read_as_key(self, position: int) -> None:
         """This column holds people's keys, so a decimal in it must not be rounded to a float."""
         return
@@ -110,6 +173,13 @@ class Engine(ABC):
         """Null unless the value spells a plain number."""
         trimmed = self.as_text(text)
         return self.as_double(self.case((self.matches(trimmed, PLAIN_NUMBER), trimmed)))
+
+    def parse_key(self, text: Expr) -> Expr:
+        """A person's key: trimmed, null where blank, and with no padding around a whole number."""
+        trimmed = self.shared(self.as_text(text))
+        padded = self.matches(trimmed, _PADDED_KEY)
+        digits = self.case((padded, self.replace(self.replace(trimmed, ".00", ""), ".0", "")))
+        return self.case((padded, self.as_text(self.as_integer(digits))), (~(trimmed == ""), trimmed))
 
     def rank(self, number: Expr, tests: Sequence[Expr]) -> Expr:
         """How many of the tests hold, each implying those before it. Null for a null number."""

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-import copy
-import math
-from collections.abc import Callable, Iterator, Sequence
+import glob
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import duckdb
 import numpy as np
 
-from fairness_checks.engines.base import BLANKS, PLAIN_NUMBER, Engine, Kind, Reduction, Row
-from fairness_checks.engines.blocks import Block, Coded
+from fairness_checks.engines.base import Block, Coded, Kind, Query, Reduction, Row
 from fairness_checks.engines.cancel import wait_for
-from fairness_checks.engines.duckdb_sql import Sql, call, sql_text
+from fairness_checks.engines.duckdb_sql import (
+    DuckExpressions,
+    Sql,
+    group_by,
+    grouping_sets,
+    projection,
+    sql_text,
+)
 from fairness_checks.engines.opened import Opened, ScanAgainError
 from fairness_checks.engines.temporary import private_folder
 from fairness_checks.errors import DataError
@@ -28,9 +35,17 @@ _BATCH_ROWS = 50_000
 _CELLS, _VALUES = "fairness_checks_cells", "fairness_checks_values"
 # Past this DuckDB spills to a private folder, so joins and id checks do not grow with the rows.
 _MEMORY_LIMIT = "512MB"
+# GROUPING() takes no more.
+_MOST_KEYS_AHEAD = 63
+# Small row groups and dictionaries are quickest to write, and hold the least in memory.
+_COPY_OPTIONS = (
+    "FORMAT parquet, COMPRESSION uncompressed, PRESERVE_ORDER false, ROW_GROUP_SIZE 16384, "
+    "DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false"
+)
 
 
 def connect(cleanup: ExitStack) -> duckdb.DuckDBPyConnection:
+    """An in-memory database with a private folder, both of which last until `cleanup` closes."""
     settings: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
@@ -41,63 +56,49 @@ def connect(cleanup: ExitStack) -> duckdb.DuckDBPyConnection:
     return cleanup.enter_context(duckdb.connect(config=settings))
 
 
-class DuckEngine(Engine):
+class _Copy(NamedTuple):
+    """A Parquet file in the private folder, with these columns and shared values of every row."""
+
+    path: Path
+    names: Sequence[str]
+
+
+class DuckEngine(DuckExpressions):
+    """Runs queries on what was `opened`. Only what `is_file` may be copied, to save parsing its text again."""
+
     def __init__(
         self,
         connection: duckdb.DuckDBPyConnection,
         opened: Opened,
         source: str,
         progress: Progress | None = None,
+        *,
+        is_file: bool = False,
     ) -> None:
+        super().__init__()
         self.connection = connection
         self.source = source
         self.headers = opened.headers
         self.notes = list(opened.notes)
         self.delimiter = opened.delimiter
         self._opened = opened
-        self._rows = opened.sql
-        self._blank_row = opened.blank_row
-        self._joined: Callable[[str], str] = str
-        self._decimal_keys: set[int] = set()
-        self._people: tuple[DuckEngine, Sequence[int]] | None = None
-        self._shared: list[dict[str, str]] = []
         self._progress = progress
-
-    @property
-    def relation(self) -> str:
-        return self._relation_of(self._rows)
-
-    def _relation_of(self, rows: str) -> str:
-        relation = f"({self._joined(rows)})"
-        for layer in self._shared:
-            names = "".join(f", {text} AS {name}" for text, name in layer.items())
-            relation = f"(SELECT *{names} FROM {relation})"
-        return relation
-
-    def shared(self, value: Sql) -> Sql:
-        """A name for the value, or DuckDB would work it out again in every branch of every CASE.
-
-        A name's first number is its layer of subqueries, which lies above those of the names that it uses.
-        """
-        used = [depth for depth in range(len(self._shared)) if f"shared{depth}_" in value.text]
-        if (depth := max(used, default=-1) + 1) == len(self._shared):
-            self._shared.append({})
-        layer = self._shared[depth]
-        return Sql(layer.setdefault(value.text, f"shared{depth}_{len(layer)}"))
-
-    @cached_property
-    def _types(self) -> list[str]:
-        with self._explained():
-            types = [str(name) for name in self.connection.sql(self.relation).types]
-            if any("TIME ZONE" in name for name in types):
-                self.connection.execute("SET TimeZone = 'UTC'")
-        return types
+        self._is_file = is_file
+        # None until they have been looked for.
+        self._blank_rows: int | None = None
+        self._decimal_keys: set[int] = set()
+        self._columns_in_use: set[str] = set()
+        self._copy: _Copy | None = None
+        self._copy_failed = False
+        # For each query that was answered ahead, a SELECT of its cells.
+        self._answers: dict[str, str] = {}
 
     def read_as_key(self, position: int) -> None:
         if self.kind(position) == "double" and self._types[position].startswith("DECIMAL"):
             self._decimal_keys.add(position)
 
     def column(self, position: int) -> Sql:
+        self._columns_in_use.add(f"c{position}")
         if position in self._decimal_keys:
             return Sql(f"rtrim(rtrim(c{position}::VARCHAR, '0'), '.')")
         # Fetching a zoned time would need pytz.
@@ -113,86 +114,134 @@ class DuckEngine(Engine):
             return "single"
         return "double" if name.startswith(("DOUBLE", "DECIMAL")) else "text"
 
-    def as_text(self, value: Sql) -> Sql:
-        text = Sql(f"{value.text}::VARCHAR")
-        # Trimming a set of characters is slow, and most values start and end with one that is plainly not in it.
-        bare = Sql(
-            f"(ascii({text.text}) BETWEEN 33 AND 127 AND ascii(right({text.text}, 1)) BETWEEN 33 AND 127)"
-        )
-        return self.case((bare | (text == ""), text), otherwise=call("trim", text, BLANKS))
-
-    def as_double(self, value: Sql) -> Sql:
-        # Not nullif: Parquet's statistics leave NaN out, so DuckDB would optimise that test away.
-        number = Sql(f"{value.text}::DOUBLE")
-        return self.shared(self.case((~call("isnan", number), number)))
-
-    def as_integer(self, value: Sql) -> Sql:
-        return Sql(f"{value.text}::BIGINT")
-
-    def parse_number(self, text: Sql) -> Sql:
-        """DuckDB's cast is far quicker than the pattern, but also takes 1_0, +-1, inf and 1e-9999."""
-        text = self.shared(text)
-        spelled = Sql(f"{text.text}::VARCHAR")
-        cast = self.shared(Sql(f"TRY_CAST({spelled.text} AS DOUBLE)"))
-        trimmed = self.as_text(text)
-        by_pattern = self.case((self.matches(trimmed, PLAIN_NUMBER), Sql(f"{trimmed.text}::DOUBLE")))
-        number = self.case(
-            (call("contains", spelled, "_"), Sql("NULL")),
-            ((cast > 0.0) & (cast < math.inf), cast),
-            ((cast < 0.0) & (cast > -math.inf) & call("starts_with", spelled, "-"), cast),
-            otherwise=by_pattern,
-        )
-        return self.shared(number)
-
-    def replace(self, text: Sql, old: str, new: str) -> Sql:
-        return call("replace", text, old, new)
-
-    def prefix(self, text: Sql, length: int) -> Sql:
-        return call("left", text, length)
-
-    def matches(self, text: Sql, pattern: str) -> Sql:
-        return call("regexp_matches", text, pattern)
-
-    def floor(self, number: Sql) -> Sql:
-        return call("floor", number)
-
-    def is_null(self, value: Sql) -> Sql:
-        return Sql(f"({value.text} IS NULL)")
-
-    def is_in(self, value: Sql, options: Sequence[Any]) -> Sql:
-        return Sql(f"({value.text} IN ({', '.join(map(sql_text, options))}))")
-
-    def case(self, *branches: tuple[Sql, Sql | float], otherwise: Sql | float | None = None) -> Sql:
-        tests = " ".join(f"WHEN {test.text} THEN {sql_text(value)}" for test, value in branches)
-        return Sql(f"(CASE {tests} ELSE {sql_text(otherwise)} END)")
-
-    def greatest_over(self, value: Sql, partition: Sql) -> Sql:
-        return Sql(f"max({value.text}) OVER (PARTITION BY {partition.text})")
-
     def group(
         self, keys: Sequence[Sql], reductions: Sequence[tuple[Reduction, Sql]], limit: int
     ) -> Iterator[Sequence[Row]]:
-        self._run(_grouping(self.relation, keys, reductions, limit))
+        self._run(lambda: group_by(Query(keys, reductions), self._relation(), limit))
         return self._batches()
 
     def blocks(
         self, keys: Sequence[Sql], reductions: Sequence[tuple[Reduction, Sql]], limit: int
     ) -> Iterator[Block]:
-        size = self._scalar(
-            f"CREATE OR REPLACE TEMP TABLE {_CELLS} AS {_grouping(self.relation, keys, reductions, limit)}"
-        )
+        query = Query(keys, reductions)
+        answer = self._answers.pop(projection(query), None)
+        size = self._store(_CELLS, lambda: answer or group_by(query, self._relation(), limit))
         # An answer that hit its limit will be refused, and the first batches are enough to say why.
         if size <= _BATCH_ROWS or size == limit:
-            self._run(f"FROM {_CELLS}")
+            self._execute(f"FROM {_CELLS}")
             yield from (Block.of(rows, len(keys)) for rows in self._batches())
             return
+        figures = ", ".join(f"coalesce(t{at}::DOUBLE, 'NaN') AS t{at}" for at in range(len(reductions) + 1))
         with self._explained():
-            figures = ", ".join(
-                f"coalesce(t{at}::DOUBLE, 'NaN') AS t{at}" for at in range(len(reductions) + 1)
-            )
             totals = self.connection.execute(f"SELECT {figures} FROM {_CELLS}").fetchnumpy()
             coded = [self._coded(f"k{at}", size) for at in range(len(keys))]
         yield Block(coded, list(map(np.asarray, totals.values())))
+
+    def group_ahead(self, queries: Iterable[Query], limit: int) -> None:
+        """Text is parsed once for all the queries that only count rows."""
+        if self._copy or not self._is_text:
+            return
+        counts = [query for query in queries if not query.reductions]
+        keys = {key.text for query in counts for key in query.keys}
+        if len(counts) < 2 or len(keys) > _MOST_KEYS_AHEAD:
+            return
+        table = _new_name()
+        together, parts = grouping_sets(counts, table)
+        if self._store(table, lambda: f"WITH rows AS {self._relation()} {together} LIMIT {limit}") < limit:
+            self._answers = dict(zip(map(projection, counts), parts, strict=True))
+
+    def keep(self, values: Sequence[Sql]) -> None:
+        """Text is parsed once, into a file of the columns in use and of those values that are shared."""
+        if self._is_text and not (self._answers or self._copy_failed or self._current_copy()):
+            shared = [value.text for value in values if self._is_shared(value)]
+            self._write_copy(sorted({*self._columns_in_use, *shared}))
+
+    def head(self, values: Sequence[Sql], rows: int) -> Sequence[Row]:
+        # Never from the copy, whose rows are in no order.
+        selected = ", ".join(map(sql_text, values))
+        self._run(lambda: f"SELECT {selected} FROM {self._with_shared(self._rows())} LIMIT {rows}")
+        with self._explained():
+            return self.connection.fetchall()
+
+    def surplus(self, key: Sql) -> int:
+        return self._scalar(
+            lambda: (
+                f"SELECT count(k) - count(DISTINCT k) FROM (SELECT {key.text} AS k FROM {self._relation()})"
+            )
+        )
+
+    def join(self, other: Self, on: tuple[Sql, Sql], keep: tuple[Sequence[int], Sequence[int]]) -> Any:
+        return _JoinedEngine(self, other, on, keep)
+
+    def drop_blank_rows(self) -> bool:
+        if self._blank_rows is not None or not self._opened.blank_row:
+            return False
+        self._blank_rows = self._scalar(
+            lambda: f"SELECT count(*) FROM ({self._opened.sql}) WHERE {self._opened.blank_row}"
+        )
+        if self._blank_rows:
+            self.notes = [
+                *self.notes,
+                f"Skipped {counted(self._blank_rows, 'row')} with nothing in any column.",
+            ]
+            self._rows_changed()
+        return self._blank_rows > 0
+
+    def line_of(self, text: str) -> str | None:
+        return self._opened.line_of(text)
+
+    @cached_property
+    def _types(self) -> list[str]:
+        with self._explained():
+            types = [str(name) for name in self.connection.sql(self._rows()).types]
+            if any("TIME ZONE" in name for name in types):
+                self.connection.execute("SET TimeZone = 'UTC'")
+        return types
+
+    @property
+    def _is_text(self) -> bool:
+        return self._is_file and set(self._types) == {"VARCHAR"}
+
+    def _rows(self) -> str:
+        """A SELECT of the source itself, with the columns c0, c1, ..."""
+        if self._blank_rows:
+            return f"SELECT * FROM ({self._opened.sql}) WHERE NOT ({self._opened.blank_row})"
+        return self._opened.sql
+
+    def _relation(self) -> str:
+        """What a scan reads: the copy or else the source, with the shared values."""
+        copy = self._current_copy()
+        if not copy:
+            return self._with_shared(self._rows())
+        pattern = sql_text(glob.escape(str(copy.path)))
+        return self._with_shared(f"FROM read_parquet({pattern}, hive_partitioning = false)", copy.names)
+
+    def _current_copy(self) -> _Copy | None:
+        """The copy, unless a column that it lacks has since come into use."""
+        return self._copy if self._copy and self._columns_in_use.issubset(self._copy.names) else None
+
+    def _write_copy(self, names: Sequence[str]) -> None:
+        if self._copy:
+            self._copy.path.unlink()
+        self._copy = None
+        [(folder,)] = self.connection.execute("SELECT current_setting('temp_directory')").fetchall()
+        path = Path(folder, _new_name())
+        columns, target = ", ".join(names), sql_text(str(path))
+        try:
+            self._scalar(
+                lambda: f"COPY (SELECT {columns} FROM {self._relation()}) TO {target} ({_COPY_OPTIONS})"
+            )
+        except DataError:
+            # A full disk only costs time. If the fault is in the source, the next scan reports it.
+            path.unlink(missing_ok=True)
+            self._copy_failed = True
+        else:
+            self._copy = _Copy(path, names)
+
+    def _rows_changed(self) -> None:
+        self._answers.clear()
+        if self._copy:
+            self._write_copy(self._copy.names)
 
     def _coded(self, key: str, size: int) -> Coded:
         """Numbering a key's values here spares making a Python object for every cell."""
@@ -212,76 +261,32 @@ class DuckEngine(Engine):
         with self._explained():
             yield from iter(lambda: self.connection.fetchmany(_BATCH_ROWS), [])
 
-    def head(self, values: Sequence[Sql], rows: int) -> Sequence[Row]:
-        self._run(f"SELECT {', '.join(map(sql_text, values))} FROM {self.relation} LIMIT {rows}")
-        with self._explained():
-            return self.connection.fetchall()
+    def _store(self, table: str, query: Callable[[], str]) -> int:
+        """Keep a query's answer as a table, and return its number of rows."""
+        return self._scalar(lambda: f"CREATE OR REPLACE TEMP TABLE {table} AS {query()}")
 
-    def surplus(self, key: Sql) -> int:
-        return self._scalar(
-            f"SELECT count(k) - count(DISTINCT k) FROM (SELECT {key.text} AS k FROM {self.relation})"
-        )
-
-    def join(self, other: Self, on: tuple[Sql, Sql], keep: tuple[Sequence[int], Sequence[int]]) -> Self:
-        columns = [*(f"l.c{at}" for at in keep[0]), *(f"r.c{at}" for at in keep[1]), "r.matched"]
-        selected = ", ".join(f"{column} AS c{at}" for at, column in enumerate(columns))
-        joined = copy.copy(self)
-        joined.headers = self.joined_headers(other, keep)
-        joined.notes = [*self.notes, *other.notes]
-        joined._types = [
-            *(self._types[at] for at in keep[0]),
-            *(other._types[at] for at in keep[1]),
-            "INTEGER",
-        ]
-        joined._shared = []
-        joined._decimal_keys = {new for new, at in enumerate(keep[0]) if at in self._decimal_keys}
-        joined._people = other, keep[1]
-        joined._joined = lambda rows: (
-            f"SELECT {selected} FROM (SELECT *, {on[0].text} AS k FROM {self._relation_of(rows)}) l "
-            f"LEFT JOIN (SELECT *, {on[1].text} AS k, 1 AS matched FROM {other.relation}) r ON l.k = r.k"
-        )
-        return joined
-
-    def drop_blank_rows(self) -> bool:
-        blank_row, self._blank_row = self._blank_row, None
-        blanks = self._scalar(f"SELECT count(*) FROM ({self._rows}) WHERE {blank_row}") if blank_row else 0
-        if blanks:
-            self._rows = f"SELECT * FROM ({self._rows}) WHERE NOT ({blank_row})"
-            self.notes = [*self.notes, f"Skipped {counted(blanks, 'row')} with nothing in any column."]
-        return blanks > 0
-
-    def line_of(self, text: str) -> str | None:
-        return self._opened.line_of(text) or (self._people[0].line_of(text) if self._people else None)
-
-    def _scalar(self, query: str) -> int:
+    def _scalar(self, query: Callable[[], str]) -> int:
         self._run(query)
-        return int(self.connection.fetchall()[0][0])
+        with self._explained():
+            return int(self.connection.fetchall()[0][0])
 
-    def _run(self, query: str) -> None:
+    def _run(self, query: Callable[[], str]) -> None:
+        """The query is a function, because it must be written again once an irregular file is repaired."""
         try:
-            self._execute(query)
+            self._execute(query())
         except DataError as error:
-            repaired = self._with_people_read(query)
-            if isinstance(error, ScanAgainError):
-                stale, tidied = self._opened, error.opened
-                self._opened, self._rows = tidied, self._rows.replace(stale.sql, tidied.sql)
-                self.notes = [*tidied.notes, *(note for note in self.notes if note not in stale.notes)]
-                repaired = repaired.replace(stale.sql, tidied.sql)
-            elif repaired == query:
+            if not self._recover(error):
                 raise
-            self._execute(repaired)
+            self._execute(query())
 
-    def _with_people_read(self, query: str) -> str:
-        """A join's error may lie in either side. Read alone, the demographics name their fault or are tidied."""
-        if self._people is None:
-            return query
-        people, positions = self._people
-        stale = people._rows
-        # A plain max() would be answered from Parquet's statistics, with no row read.
-        hashes = "".join(f", max(hash(c{at}))" for at in positions)
-        people._scalar(f"SELECT count(*){hashes} FROM ({stale})")
-        self.notes = list(dict.fromkeys([*self.notes, *people.notes]))
-        return query.replace(stale, people._rows)
+    def _recover(self, error: DataError) -> bool:
+        """Take up the repaired rows, if the error brings them."""
+        if not isinstance(error, ScanAgainError):
+            return False
+        own_notes = [note for note in self.notes if note not in self._opened.notes]
+        self._opened = error.opened
+        self.notes = [*error.opened.notes, *own_notes]
+        return True
 
     def _execute(self, query: str) -> None:
         if self._progress:
@@ -304,17 +309,81 @@ class DuckEngine(Engine):
                 "really an id, or give the job more memory."
             ) from None
         except duckdb.Error as error:
-            raise self._opened.explain(error) from None
+            raise self._explain(error) from None
+
+    def _explain(self, error: duckdb.Error) -> Exception:
+        return self._opened.explain(error)
 
 
-def _grouping(
-    relation: str, keys: Sequence[Sql], reductions: Sequence[tuple[Reduction, Sql]], limit: int
-) -> str:
-    inner = [f"{key.text} AS k{at}" for at, key in enumerate(keys)]
-    inner += [f"{value.text} AS v{at}" for at, (_, value) in enumerate(reductions)]
-    names = ", ".join(f"k{at}" for at in range(len(keys)))
-    totals = "".join(f", {function}(v{at}) AS t{at + 1}" for at, (function, _) in enumerate(reductions))
-    return (
-        f"SELECT {names}, count(*) AS t0{totals} FROM (SELECT {', '.join(inner)} FROM {relation}) "
-        f"GROUP BY {names} LIMIT {limit}"
-    )
+class _JoinedEngine(DuckEngine):
+    """Decisions, each with the demographics that match it."""
+
+    def __init__(
+        self,
+        rows: DuckEngine,
+        people: DuckEngine,
+        on: tuple[Sql, Sql],
+        keep: tuple[Sequence[int], Sequence[int]],
+    ) -> None:
+        super().__init__(rows.connection, rows._opened, rows.source, rows._progress)
+        self._sides = rows, people
+        self._on = on
+        self._kept = keep
+        self.headers = rows.joined_headers(people, keep)
+        self.notes = [*rows.notes, *people.notes]
+        self._types = [
+            *(rows._types[at] for at in keep[0]),
+            *(people._types[at] for at in keep[1]),
+            "INTEGER",
+        ]
+        self._decimal_keys = {new for new, at in enumerate(keep[0]) if at in rows._decimal_keys}
+
+    def drop_blank_rows(self) -> bool:
+        rows, _ = self._sides
+        dropped = rows.drop_blank_rows()
+        self._gather_notes()
+        if dropped:
+            self._rows_changed()
+        return dropped
+
+    def line_of(self, text: str) -> str | None:
+        rows, people = self._sides
+        return rows.line_of(text) or people.line_of(text)
+
+    @property
+    def _is_text(self) -> bool:
+        return all(side._is_text for side in self._sides)
+
+    def _rows(self) -> str:
+        rows, people = self._sides
+        columns = [*(f"l.c{at}" for at in self._kept[0]), *(f"r.c{at}" for at in self._kept[1]), "r.matched"]
+        selected = ", ".join(f"{column} AS c{at}" for at, column in enumerate(columns))
+        return (
+            f"SELECT {selected} FROM (SELECT *, {self._on[0].text} AS k FROM {rows._relation()}) l "
+            f"LEFT JOIN (SELECT *, {self._on[1].text} AS k, 1 AS matched FROM {people._relation()}) r ON l.k = r.k"
+        )
+
+    def _explain(self, error: duckdb.Error) -> Exception:
+        rows, _ = self._sides
+        return rows._explain(error)
+
+    def _recover(self, error: DataError) -> bool:
+        """The fault may lie in either side. Read alone, the demographics name theirs or are repaired."""
+        rows, people = self._sides
+        before = people._opened
+        # A plain max() would be answered from Parquet's statistics, with no row read.
+        hashes = "".join(f", max(hash(c{at}))" for at in self._kept[1])
+        people._scalar(lambda: f"SELECT count(*){hashes} FROM ({people._rows()})")
+        repaired = rows._recover(error) or people._opened is not before
+        self._gather_notes()
+        return repaired
+
+    def _gather_notes(self) -> None:
+        """What opening each side found, and then what scanning it did."""
+        opening = [note for side in self._sides for note in side._opened.notes]
+        later = [note for side in self._sides for note in side.notes if note not in opening]
+        self.notes = [*dict.fromkeys(opening), *later]
+
+
+def _new_name() -> str:
+    return f"fairness_checks_{os.urandom(8).hex()}"

@@ -11,9 +11,6 @@ from fairness_checks.policy.source import Source
 from fairness_checks.reading.columns import find_column, missing_columns
 from fairness_checks.reading.numbers import Notation, Sign
 
-# 007, 7.0 and 7.00 are the key 7.
-_PADDED = "^(0+[0-9]{1,18}|0*[0-9]{1,18}[.]00?)$"
-
 
 class Reader:
     """A join's `sides` give each column's own reader, since even its first rows would cost the whole join."""
@@ -29,19 +26,19 @@ class Reader:
         self._settled: set[str] = set()
         self._in_use: dict[str, None] = {}
         self._holds: dict[tuple[str, str], bool] = {}
-        self._unrepeated: set[str] = set()
+        self._required: set[str] = set()
 
     def has(self, column: str) -> bool:
         return bool(find_column(column, self.engine.headers))
 
     def require(self, columns: Iterable[str]) -> None:
         """Each column must be there, and mean one thing."""
-        columns = [column for column in columns if column not in self._unrepeated]
+        columns = [column for column in columns if column not in self._required]
         if absent := [column for column in columns if not self.has(column)]:
             raise missing_columns(absent, self.engine.headers, self.engine.source)
         for column in columns:
             self._refuse_unlike_copies(column)
-            self._unrepeated.add(column)
+            self._required.add(column)
 
     def position(self, column: str) -> int:
         positions = find_column(column, self.engine.headers)
@@ -89,6 +86,11 @@ class Reader:
         if style := self.notation(column).style:
             return style.expression(self.engine, self.engine.shared(self.text(column)))
         return self.engine.parse_number(self.raw(column))
+
+    def keep(self, *numbers: str) -> None:
+        """Tell the engine that several scans will read the required columns, and these as numbers."""
+        columns = [*sorted(self._required), *([MATCHED] if self._sides else [])]
+        self.engine.keep([*map(self.raw, columns), *map(self.number, numbers)])
 
     def blank_notation(self, column: str) -> Notation:
         """What is known of a column's numbers before any value is seen."""
@@ -143,10 +145,7 @@ class Reader:
             return engine.case(
                 (engine.is_null(whole), engine.as_text(number)), otherwise=engine.as_text(whole)
             )
-        text = engine.shared(self.text(column))
-        padded = engine.matches(text, _PADDED)
-        digits = engine.case((padded, engine.replace(engine.replace(text, ".00", ""), ".0", "")))
-        return engine.case((padded, engine.as_text(engine.as_integer(digits))), (~(text == ""), text))
+        return engine.parse_key(self.raw(column))
 
     def _any_row(self, test: Expr) -> bool:
         found = self.engine.group([self.engine.case((test, 1), otherwise=0)], [], 2)

@@ -174,7 +174,7 @@ class Opener:
         if not scheme_of(location):
             location = str(folder / Path(location).expanduser())
         opened = open_files(self._duckdb, location, options, wanted, self.cleanup)
-        return DuckEngine(self._duckdb, opened, redact(path), self.progress)
+        return DuckEngine(self._duckdb, opened, redact(path), self.progress, is_file=True)
 
     def _frame(self, native: Any) -> Engine:
         from fairness_checks.engines.frames import FrameEngine

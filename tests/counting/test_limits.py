@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from fairness_checks import DataError, validate, write_run
-from fairness_checks.engines.frames import FrameEngine
 from tests.support import ROOT
 
 POLICY = {"groups": "g", "decision": "hired", "checks": ["disparate_impact"]}
@@ -25,6 +24,7 @@ def test_a_thousand_groups():
     assert {finding.group for finding in result.findings("fail")} == {"7"}
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_segments():
     rows = np.arange(400_000)
     frame = pd.DataFrame({"job": rows // 4, "g": rows % 2, "hired": rows // 2 % 2})
@@ -40,6 +40,7 @@ def test_a_column_of_names_is_refused_without_printing_them(column):
     assert "Name" not in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_millions_of_ids_are_refused_under_a_memory_cap(tmp_path):
     duckdb.sql(
         f"COPY (SELECT 'Name ' || range AS g, 1 AS hired FROM range(5000000)) TO '{tmp_path}/d.parquet'"
@@ -53,9 +54,7 @@ def test_millions_of_ids_are_refused_under_a_memory_cap(tmp_path):
     assert "Name" not in done.stderr
 
 
-def test_an_ordinary_policy_is_one_scan(monkeypatch):
-    scans, group = [], FrameEngine.group
-    monkeypatch.setattr(FrameEngine, "group", lambda *arguments: scans.append(1) or group(*arguments))
+def test_an_ordinary_policy_is_one_scan(scans):
     folder = ROOT / "configs/data"
     frame = pd.read_csv(folder / "applicants.csv").merge(pd.read_csv(folder / "self_id.csv"))
     policy = {
@@ -71,6 +70,7 @@ def test_an_ordinary_policy_is_one_scan(monkeypatch):
     assert len(scans) == 1
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_scan_and_leaves_no_run(tmp_path):
     with duckdb.connect(tmp_path / "endless.duckdb") as database:
         database.sql(

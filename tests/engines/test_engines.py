@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from fairness_checks import DataError, validate
-from tests.support import comparable, lines_of
+from tests.support import ENGINES, comparable, lines_of
 
 POLICY = {
     "data": {
@@ -101,9 +101,11 @@ def test_text_in_a_score_is_an_error(on_engine):
         validate(on_engine(frame), policy)
 
 
+# The other forms widen the value when it is written.
+@pytest.mark.parametrize(
+    "on_engine", [name for name in ENGINES if name not in ("pandas-object", "jsonl", "sqlite")], indirect=True
+)
 def test_a_single_precision_score_meets_its_own_cutoff(on_engine):
-    if on_engine.name in ("pandas-object", "jsonl", "sqlite"):
-        pytest.skip("this form widens the value when it is written")
     frame = pd.DataFrame({"g": list("AB"), "score": np.array([0.7, 0.69], dtype=np.float32)})
     policy = {"groups": "g", "decision": {"column": "score", "at_least": 0.7}, "checks": ["disparate_impact"]}
     assert [row["selected"] for row in validate(on_engine(frame), policy).checks[0].tables[0].groups] == [
@@ -182,6 +184,7 @@ def test_a_file_that_turns_irregular_after_its_first_lines(tmp_path):
     assert len(result.notes) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["csv", "parquet"])
 def test_a_count_table_of_many_cells(tmp_path, form):
     rng = np.random.default_rng(3)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pydantic_core
+from pydantic import ValidationError
 
 from fairness_checks.candidates.paired import (
     Pair,
@@ -19,23 +21,28 @@ from fairness_checks.candidates.paired import (
     mcnemar_p,
     widest_pairs,
 )
-from fairness_checks.candidates.policies import candidate_policies
 from fairness_checks.checks.disparate_impact import DisparateImpact
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Mask
 from fairness_checks.counting.conditions import EXCLUDED, YES, judged, settle_missing
 from fairness_checks.counting.scanner import Scanner
-from fairness_checks.errors import DataError
+from fairness_checks.errors import DataError, PolicyError
 from fairness_checks.gate.policy import Policy, PolicyLike, load_policy
 from fairness_checks.gate.runner import judge, open_data
 from fairness_checks.judging.check import needs, surveys
 from fairness_checks.judging.pairs import LARGE_GROUP
 from fairness_checks.judging.tally import Cohort, Head, tally_cohorts
+from fairness_checks.policy.base import MisplacedError
+from fairness_checks.policy.conditions import COMPARISONS, Condition
+from fairness_checks.policy.problems import problems
 from fairness_checks.result import SEVERITY, Result, Status
 from fairness_checks.wording import counted
 
 ALPHA, MAX_LOSS = 0.05, 0.05
 MARK = "less discriminatory at no significant loss"
+
+
+_OWN_TEST = re.compile(r"(.+?):(?:(\w+)=(.+)|([-+]?[0-9.]+%?|median))")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -231,3 +238,45 @@ def _conclude(candidate: Candidate, incumbent: Candidate, max_loss: float) -> Ca
     else:
         return replace(candidate, marked=True, conclusion=MARK)
     return replace(candidate, conclusion=conclusion)
+
+
+def candidate_policies(policy: Policy, columns: Sequence[str] | Mapping[str, Any]) -> dict[str, Policy]:
+    """The policy as it would be under each candidate, by the candidate's name."""
+    if not policy.decision:
+        raise PolicyError(
+            "Candidates take the place of the policy's `decision`. Add one, such as `decision: hired`."
+        )
+    if isinstance(columns, str) or len(set(columns)) < max(len(columns), 2):
+        raise PolicyError("Name two or more different candidates, the incumbent first.")
+    # Stored runs were decided by the incumbent, so no candidate can be pooled with them.
+    checks = tuple(
+        check.model_copy(update={"window": None}) if getattr(check, "window", None) else check
+        for check in policy.checks
+    )
+    policies = {}
+    for name in columns:
+        try:
+            given = columns[name] if isinstance(columns, Mapping) else name
+            stated = _stated(given, policy.decision) if isinstance(given, str) else given
+            decision = Condition.model_validate({"missing": policy.decision.missing, **stated})
+            policies[name] = policy.model_copy(update={"decision": decision, "checks": checks})
+            for check in checks:
+                list(check.inputs(policies[name]))
+        except ValidationError as error:
+            raise PolicyError(f"Candidate {name!r}: {next(problems(error))[1]}") from None
+        except MisplacedError as error:
+            raise PolicyError(f"Candidate {name!r}: {error}") from None
+    return policies
+
+
+def _stated(text: str, decision: Condition) -> dict[str, Any]:
+    if not (own := _OWN_TEST.fullmatch(text)):
+        return decision.model_dump(exclude_none=True) | {"column": text}
+    column, key, value, cutoff = own.groups()
+    if key:
+        return {"column": column, key: value if key in COMPARISONS else value.split(",")}
+    if len(decision.bounds) > 1:
+        raise MisplacedError(
+            f"the decision has two bounds. Say which is meant, as in {column}:at_least={cutoff}."
+        )
+    return {"column": column, next(iter(decision.bounds), "at_least"): cutoff}

@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from fairness_checks.checks.confusion import Metric
-from fairness_checks.checks.error_rates import ErrorRateCheck
+from fairness_checks.checks.error_rates import ErrorRateCheck, Metric
 from fairness_checks.policy.base import as_list
 
 Rates = Annotated[tuple[Literal["tpr", "fpr"], ...], Field(min_length=1), BeforeValidator(as_list)]

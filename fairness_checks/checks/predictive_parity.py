@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fairness_checks.checks.confusion import Metric
-from fairness_checks.checks.error_rates import ErrorRateCheck
+from fairness_checks.checks.error_rates import ErrorRateCheck, Metric
 
 
 class PredictiveParity(ErrorRateCheck):

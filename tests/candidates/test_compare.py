@@ -68,6 +68,7 @@ def test_the_accuracy_interval_covers_the_truth(rows):
     assert 0.94 < np.mean([low <= -0.06 <= high for low, high in intervals]) < 0.995
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lean", "groups"), [(0, "AB"), (0.6, "ABCD")])
 def test_equivalent_candidates_are_seldom_marked(lean, groups):
     frames = (scored(seed, 1200, groups, old=lean, new=lean) for seed in range(40))
@@ -75,6 +76,7 @@ def test_equivalent_candidates_are_seldom_marked(lean, groups):
     assert np.mean(marks) <= 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [30, 300])
 @pytest.mark.parametrize("overlap", [0, 0.9])
 @pytest.mark.parametrize(("before", "after"), [(0.5, 0.5), (0.1, 0.8), (0.8, 0.1)])
@@ -91,6 +93,7 @@ def test_an_equal_ratio_at_any_selection_rate_is_seldom_called_higher(size, over
     assert called <= 20
 
 
+@pytest.mark.slow
 def test_a_planted_better_candidate_is_found():
     frames = (scored(seed, 2000, old=0.6, same=0.6, new=0) for seed in range(20))
     marks = [

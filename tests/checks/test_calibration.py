@@ -131,6 +131,7 @@ def rate(*model, trials=200):
     return flag_rate(lambda rng: outcomes(rng, *model), "calibration", X, trials, label="good")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAIR)
 def test_false_failures_stay_below_alpha(name):
     assert rate(*FAIR[name]) <= 0.05

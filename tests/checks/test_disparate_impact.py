@@ -172,6 +172,7 @@ def test_an_empty_segment_warns_only_while_another_is_judged():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rate", "fewest", "most"), [(0.30, 0, 0.05), (0.18, 0.85, 1)])
 def test_error_rates(rate, fewest, most):
     rng, batches, blocked = np.random.default_rng(2000), 400, 0

@@ -196,6 +196,7 @@ def simulate(folder, trials, size_before, size_now, before, now=None):
     return validate(new, trials_policy(POLICY, "drift", trials, baseline=str(folder)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scenario",
     [
@@ -209,5 +210,6 @@ def test_false_alarms_are_rare(tmp_path, scenario):
     assert share_flagged(simulate(tmp_path, 1500, *scenario)) <= 0.05
 
 
+@pytest.mark.slow
 def test_a_planted_drop_is_caught(tmp_path):
     assert share_flagged(simulate(tmp_path, 100, 5000, 2000, [0.38, 0.4], [0.3, 0.4])) >= 0.95

@@ -242,6 +242,7 @@ def simulate(trials, check, groups, size, options, first_fpr=0.15):
     return validate(data, trials_policy({**POLICY, "decision": "hired"}, check, trials, **options))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("check", ["equalized_odds", "predictive_parity"])
 @pytest.mark.parametrize(("groups", "size", "options"), [(2, 300, {}), (14, 100, {"max_difference": 0.05})])
 def test_false_alarms_are_rare_and_a_planted_gap_is_caught(check, groups, size, options):

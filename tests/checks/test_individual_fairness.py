@@ -134,6 +134,7 @@ def rate_at_the_limit(trials):
     return np.mean([table.status == "fail" for table in trial_tables(trials, share, noise=0.05)])
 
 
+@pytest.mark.slow
 def test_false_failures_stay_below_alpha():
     assert rate_at_the_limit(150) <= 0.05
 

@@ -74,6 +74,7 @@ def rate(feature, trials, **model):
 FAIR = {"large groups": {}, "skewed, small groups": {"sizes": (300, 30, 8, 3), "errors": "lognormal"}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAIR)
 def test_false_flags_stay_below_alpha(name):
     assert rate("grip", 300, **FAIR[name]) <= 0.05

@@ -169,6 +169,7 @@ def rate(sizes, limit, trials, shift=0):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAIR)
 def test_false_flags_stay_below_alpha_even_with_no_floor(name):
     assert rate(FAIR[name], 0, 300) <= 0.05

@@ -95,6 +95,7 @@ def rate(rows, shares, trials):
     return flag_rate(make, "representation", {"population": POPULATION}, trials, data={"count": "n"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [50, 300])
 def test_false_failures_stay_below_alpha(rows):
     assert rate(rows, list(POPULATION.values()), 1000) <= 0.05

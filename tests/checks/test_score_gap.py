@@ -127,6 +127,7 @@ def fair_rate(name, trials=1000):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAIR)
 def test_false_failures_stay_below_alpha(name):
     assert fair_rate(name) <= 0.05

@@ -146,6 +146,7 @@ def fair_rates(sizes, trials):
     return [np.mean([code in each for each in found]) for code in ("below_threshold", "nearby_cutoff_fails")]
 
 
+@pytest.mark.slow
 def test_false_flags_stay_below_alpha():
     assert max(fair_rates((100,) * 5, 200)) <= 0.05
 

@@ -212,6 +212,7 @@ def test_segments_are_judged_together_on_half_of_alpha():
     assert "within job" in render_page(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ratio", "fewest", "most"), [(1.0, 0, 0.05), (0.6, 0.95, 1)])
 def test_error_rates_with_segments(ratio, fewest, most):
     blocked = np.mean([judge(jobs(seed, 2000, ratio), BY_JOB).blocked for seed in range(100)])
@@ -360,6 +361,7 @@ def test_an_extreme_value_in_a_feature():
     assert codes(result, "warn") == ["extreme_value"]
 
 
+@pytest.mark.slow
 def test_a_second_look_at_heavy_tails_keeps_false_failures_near_alpha():
     rng, groups = np.random.default_rng(9), np.repeat(["A", "B"], 100)
     batches = (pd.DataFrame({"g": groups, "d": rng.lognormal(0, 2, 200)}) for _ in range(300))

@@ -229,6 +229,7 @@ def simulate(folder, trials, groups, size, rate, runs, ratio=1.0):
     return result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", [(2, 100, 0.3, 3), (2, 300, 0.1, 2), (6, 100, 0.3, 2)])
 def test_false_alarms_are_rare(tmp_path, scenario):
     assert share_flagged(simulate(tmp_path, 2000, *scenario)) <= 0.05

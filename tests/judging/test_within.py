@@ -336,6 +336,7 @@ SCENARIOS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_false_alarms_are_rare(scenario):
     result = simulate(500, *SCENARIOS[scenario])
@@ -343,5 +344,6 @@ def test_false_alarms_are_rare(scenario):
     assert share_flagged(result, "strata_disagree") <= 0.05
 
 
+@pytest.mark.slow
 def test_a_planted_gap_is_caught_in_small_strata():
     assert share_flagged(simulate(50, 2, 300, 6, (0.2, 0.6), ratio=0.6), "below_threshold") >= 0.95

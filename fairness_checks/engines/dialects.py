@@ -115,7 +115,9 @@ class Dialect:
     groups_by_tests: bool = False
     # Whether a subquery's value is worked out again at each use, unless the subquery has a limit.
     merges_subqueries: bool = False
-    # A short stand-in for a key, for a database that joins only by an index and cannot index long text.
+    # Whether a join compares every pair of rows, unless one side is stored and indexed.
+    joins_by_index: bool = False
+    # A short stand-in for a key, for a database that cannot index long text.
     digest: str | None = None
 
     def declared_type(self, described: Sequence[Any]) -> str:
@@ -275,6 +277,7 @@ def _mysql(collation: str) -> Dialect:
         # There is none, and the text 'inf' is read as 0.
         infinity=repr(sys.float_info.max),
         merges_subqueries=True,
+        joins_by_index=True,
         digest="CRC32({0})",
     )
 
@@ -318,6 +321,7 @@ DIALECTS = {
         define_functions=_define_sqlite_number,
         floats_as_text=False,
         merges_subqueries=True,
+        joins_by_index=True,
         repeat_suffix=r":[0-9]+$",
     ),
     "snowflake": Dialect(

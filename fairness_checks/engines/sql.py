@@ -205,13 +205,15 @@ class StatementEngine(Engine):
         left = self._select([on[0], *map(self.column, keep[0])]).subquery("decisions")
         # The constant is null in the rows that find no match.
         people: list[Expr] = [on[1], *map(other.column, keep[1]), sa.literal_column("1")]
-        if digest:
+        digests = [Fragment(digest, on[1])] if digest else []
+        selected = other._select([*people, *digests])
+        if self._dialect.joins_by_index:
             # With a limit it is stored and indexed. Merged into the join, it would be read again for each row.
-            right = other._select([*people, Fragment(digest, on[1])]).limit(_EVERY_ROW).subquery("people")
-            match: Expr = (left.c[0] == right.c[0]) & (Fragment(digest, left.c[0]) == right.c[len(people)])
-        else:
-            right = other._select(people).subquery("people")
-            match = left.c[0] == right.c[0]
+            selected = selected.limit(_EVERY_ROW)
+        right = selected.subquery("people")
+        match = left.c[0] == right.c[0]
+        if digest:
+            match &= Fragment(digest, left.c[0]) == right.c[len(people)]
         columns = _numbered("c", [*list(left.c)[1:], *list(right.c)[1 : len(people)]])
 
         joined = copy.copy(self)

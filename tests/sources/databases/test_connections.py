@@ -269,6 +269,18 @@ def test_postgres_groups_a_label_in_the_default_collation_as_it_is(postgres, dec
     assert "COLLATE" not in statement
 
 
+@pytest.mark.parametrize("declared", ["text", "integer", "real"])
+def test_a_join_in_sqlite_does_not_compare_every_pair_of_rows(sqlite, declared, sent):
+    rows = [(number, *row) for number, row in enumerate(ROWS)]
+    decisions = sqlite.load("decisions", {"id": "text", "hired": "boolean"}, [row[::2] for row in rows])
+    people = sqlite.load("people", {"id": declared, "sex": "text"}, [row[:2] for row in rows])
+    with sa.create_engine(sqlite.url, poolclass=sa.NullPool).connect() as connection:
+        validate(connection, policy({"table": decisions, "attributes": {"table": people, "key": "id"}}))
+        statement, values = [call for call in sent if "JOIN" in call[0]][-1]
+        plan = str(connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", values).all())
+    assert "SEARCH people USING AUTOMATIC" in plan
+
+
 def test_the_docs(postgres, tmp_path, monkeypatch):
     rows = [(number, sex, float(hired), "new") for number, (sex, hired) in enumerate(ROWS)]
     columns = {"applicant_id": "integer", "gender": "text", "score": "real", "status": "text"}

@@ -159,7 +159,6 @@ def test_the_median_is_exact(place):
     assert result.cutoffs[0].value == pytest.approx(statistics.median(round(s, 9) for s in scores), abs=1e-15)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("form", ["table", "query"])
 @pytest.mark.parametrize("key_type", ["integer", "text", "double precision"])
 def test_demographics_are_joined_in_the_database(place, form, key_type):

@@ -95,7 +95,9 @@ def exported_warning(name, where):
 
 @pytest.fixture(scope="module")
 def results(project):
+    bits = [(sex, int(switch == "on")) for sex, _, _, switch, _ in ROWS]
     project.load({"applicants": (TYPES, ROWS), "landed": (TYPES, ROWS)})
+    project.load({"flags": ({"sex": TEXT, "hired": "bit"}, bits)})
     models = project.folder / "models"
     for name, kind in [("scored", "view"), ("inlined", "ephemeral")]:
         select = "select * from {{ source('loaded', 'applicants') }}"
@@ -108,7 +110,12 @@ def results(project):
         {"name": "inlined", "data_tests": [entry("ephemeral", USUAL)]},
     ]
     project.write("models/models.yml", {"models": documented})
-    return project.test({"applicants": [], "landed": [entry("source_with_where", USUAL, "where: batch = 1")]})
+    sources = {
+        "applicants": [],
+        "landed": [entry("source_with_where", USUAL, "where: batch = 1")],
+        "flags": [entry("bit_column", "groups: sex, decision: hired")],
+    }
+    return project.test(sources)
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -122,6 +129,11 @@ def test_hand_written_arguments(results, name):
 def test_other_kinds_of_relation(results, name):
     assert results[name]["status"] == "fail", results[name]["message"]
     assert [(row["code"], row["group_name"]) for row in results[name]["rows"]] == [("below_threshold", "F")]
+
+
+def test_a_type_that_postgres_cannot_hash_is_still_grouped(results):
+    assert results["bit_column"]["status"] == "fail", results["bit_column"]["message"]
+    assert [row["code"] for row in results["bit_column"]["rows"]] == ["below_threshold"]
 
 
 @pytest.mark.parametrize("name", REFUSED)

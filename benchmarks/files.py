@@ -11,7 +11,16 @@ TEN_MILLION = 10_000_000
 
 
 def against_peers() -> None:
-    heading("Files", "Input", "fairness-checks", "Bare GROUP BY", "aedt-audit", "pandas script", "Fairlearn")
+    heading(
+        "Files",
+        "Input",
+        "fairness-checks",
+        "Bare DuckDB",
+        "Bare Polars",
+        "aedt-audit",
+        "pandas script",
+        "Fairlearn",
+    )
     for rows, suffix in ((10_000, "csv"), (TEN_MILLION, "csv"), (TEN_MILLION, "parquet")):
         path = dataset("ordinary", rows, suffix)
         ours = gate(path)
@@ -32,7 +41,7 @@ def against_peers() -> None:
         ]
         aedt = times(process(BIN / "aedt-audit", *audit), ours) if suffix == "csv" else "reads no Parquet"
         fairlearn = "not run" if (rows, suffix) == (TEN_MILLION, "csv") else peer("fairlearn")
-        row(f"{rows:,}-row {suffix}", ours, peer("bare"), aedt, peer("script"), fairlearn)
+        row(f"{rows:,}-row {suffix}", ours, peer("duckdb"), peer("polars"), aedt, peer("script"), fairlearn)
 
 
 def large_shapes() -> None:

@@ -1,4 +1,4 @@
-"""The same three tables by other means. As a script: peers.py script|fairlearn|bare FILE."""
+"""The same three tables by other means. As a script: peers.py script|fairlearn|duckdb|polars FILE."""
 
 import sys
 
@@ -38,10 +38,15 @@ def fairlearn_error_rates(frame):
 
 if __name__ == "__main__":
     peer, path = sys.argv[1:]
-    if peer == "bare":
+    if peer == "duckdb":
         import duckdb
 
         print(duckdb.sql(f"SELECT sex, race, hired, count(*) FROM '{path}' GROUP BY ALL").fetchall())
+    elif peer == "polars":
+        import polars as pl
+
+        scan = pl.scan_csv if path.endswith(".csv") else pl.scan_parquet
+        print(scan(path).group_by("sex", "race", "hired").len().collect(engine="streaming").rows())
     else:
         import pandas as pd
 

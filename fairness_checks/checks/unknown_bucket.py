@@ -32,8 +32,7 @@ from fairness_checks.judging.unknown import ALPHA, MAX_SHARE, MIN_RATIO, Buckets
 from fairness_checks.policy.base import Share
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.result import Chart, Code, Column, Status
-from fairness_checks.stats.bounds import tipping_point
-from fairness_checks.stats.exact import ratio
+from fairness_checks.stats.exact import ratio, tipping_point
 from fairness_checks.wording import UNKNOWN_LABEL
 
 _DECISION_COLUMNS = (

@@ -30,8 +30,7 @@ from fairness_checks.wording import counted, listed
 @click.option("--table", help="The database's table.")
 def init(data: str, out: Path, **options: str | None) -> None:
     """Write a commented starter policy from the data's columns."""
-    from fairness_checks.starter.proposal import propose
-    from fairness_checks.starter.writing import starter_policy
+    from fairness_checks.starter import propose, starter_policy
     from fairness_checks.stored import local_path
 
     to_file = str(local_path(out, "--out")) != "-"

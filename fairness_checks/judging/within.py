@@ -29,8 +29,7 @@ from fairness_checks.judging.tables import (
     plain,
 )
 from fairness_checks.result import Code, Column
-from fairness_checks.stats.homogeneity import breslow_day, chi_squared_p, large_enough, scatter
-from fairness_checks.stats.stratified import Layers
+from fairness_checks.stats.stratified import Layers, breslow_day, chi_squared_p, large_enough, scatter
 from fairness_checks.wording import counted
 
 _POOLED_RATIO = Column("pooled_ratio", "Pooled ratio", "ratio")

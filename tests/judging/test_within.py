@@ -7,8 +7,14 @@ from scipy import stats
 
 from fairness_checks import validate
 from fairness_checks.errors import DataError, PolicyError
-from fairness_checks.stats.homogeneity import breslow_day, chi_squared_p
-from fairness_checks.stats.stratified import EXACT_BELOW, Layers, exact_p_less, mantel_haenszel
+from fairness_checks.stats.stratified import (
+    EXACT_BELOW,
+    Layers,
+    breslow_day,
+    chi_squared_p,
+    exact_p_less,
+    mantel_haenszel,
+)
 from tests.checks.trials import share_flagged, trials_frame, trials_policy
 from tests.support import ROOT, codes, judge_counts, lines_of, on_engine  # noqa: F401
 

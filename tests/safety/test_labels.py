@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from fairness_checks import DataError, validate
-from fairness_checks.starter.proposal import propose
+from fairness_checks.starter import propose
 from tests.safety.batches import FAIR, counts, judge, table
 
 

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from fairness_checks import DataError, GateFailedError, PolicyError, ReportError, validate, write_run
-from fairness_checks.starter.proposal import propose
-from fairness_checks.starter.writing import starter_policy
+from fairness_checks.starter import propose, starter_policy
 from tests.safety.batches import judge
 
 # Synthetic people, and the part of each value that must never be shown.

@@ -3,7 +3,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from fairness_checks.stats.bounds import tipping_point
+from fairness_checks.stats.exact import tipping_point
 
 
 def brute_force(x, n, y, m, selected, rejected, line):

@@ -1,1 +1,0 @@
-"""A first policy, proposed from the data."""

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from fairness_checks.stats import bounds, exact, fisher, power, score
+from fairness_checks.stats import exact, fisher, power, score
 from fairness_checks.stats.arrays import BLOCK
 from tests.stats.samples import every_table, random_tables
 
@@ -25,7 +25,7 @@ STATISTICS = {
     "score_p": (lambda *t: score.normal_cdf(score.score_z(*t, 0.8)), np.float64),
     "koopman_low": (lambda *t: score.koopman_interval(*t)[0], np.float64),
     "koopman_high": (lambda *t: score.koopman_interval(*t)[1], np.float64),
-    "tipping_point": (lambda x, n, y, m: bounds.tipping_point(x, n, y, m, y, n, 0.8), np.int64),
+    "tipping_point": (lambda x, n, y, m: exact.tipping_point(x, n, y, m, y, n, 0.8), np.int64),
     "detectable_ratio": (lambda x, n, y, m: power.detectable_ratio(n, y, m, 0.05 / (x + 1)), np.float64),
     "rows_needed": (lambda *t: power.rows_needed(*t, 0.025), np.float64),
 }
@@ -50,7 +50,5 @@ def test_empty_arrays_and_scalars_broadcast(statistic, dtype):
 
 
 def test_scipy_is_not_imported():
-    code = (
-        "import sys; from fairness_checks.stats import bounds, fisher, power; print('scipy' in sys.modules)"
-    )
+    code = "import sys; from fairness_checks.stats import exact, fisher, power; print('scipy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -29,7 +29,11 @@ _TYPOGRAPHY = str.maketrans({"\u2019": "'", "\u200b": None, "\ufeff": None})
 
 
 def spelling(value: object) -> str:
-    """A raw value as it is shown: text, trimmed, with plain spaces. Empty for a null."""
+    """A raw value as it is shown: text, trimmed, with plain spaces. Empty for a null.
+
+    >>> spelling(" Two  or more "), spelling(7.50), spelling(None)
+    ('Two or more', '7.5', '')
+    """
     if value is None:
         return ""
     if isinstance(value, int):
@@ -48,7 +52,11 @@ def spelling(value: object) -> str:
 
 
 def label_key(value: object) -> str:
-    """Equal for all spellings of one label."""
+    """A key that is equal for all spellings of one label.
+
+    >>> label_key("F"), label_key("Female."), label_key("NON_BINARY"), label_key("007")
+    ('female', 'female', 'non binary', '7')
+    """
     text = spelling(value)
     if text.isascii() and text.isdigit():
         return text.lstrip("0") or "0"
@@ -72,6 +80,9 @@ def is_near(listed: str, other: str) -> bool:
     """Whether two different keys look like one word, mistyped or with another ending.
 
     Codes are never near: `grade 1` and `grade 2`, or `site a` and `site b`.
+
+    >>> is_near("rejected", "rejectd"), is_near("rejected", "selected")
+    (True, False)
     """
     if _DIGITS.findall(listed) != _DIGITS.findall(other):
         return False

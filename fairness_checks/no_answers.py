@@ -58,7 +58,11 @@ _SEXES = frozenset({"female", "male"})
 
 
 def is_unknown(key: str, column: Collection[str] = ()) -> bool:
-    """`column` holds the keys of the column's other labels."""
+    """Whether a label key plainly means no answer. `column` holds the keys of the column's other labels.
+
+    >>> is_unknown("i prefer not to say"), is_unknown("u"), is_unknown("u", {"female", "male"})
+    (True, False, True)
+    """
     if key in MISSING_SPELLINGS or (key == "u" and _SEXES.issubset(column)):
         return True
     whole = _without_accents(key)

@@ -30,7 +30,11 @@ _AMOUNT = re.compile(r"[-+($€£]*([0-9]{1,3}([.,][0-9]{3})*|[0-9]{,6})([.,][0-
 
 
 def shape(text: str) -> str:
-    """Every letter as a or A, and every digit as 9."""
+    """Every letter as a or A, and every digit as 9.
+
+    >>> shape("Ada7@example.org")
+    'Aaa9@aaaaaaa.aaa'
+    """
     marks = (
         "9" if mark.isnumeric() else "A" if mark.isupper() else "a" if mark.isalpha() else mark
         for mark in text[:_LONGEST_SHAPE]
@@ -39,14 +43,17 @@ def shape(text: str) -> str:
 
 
 def is_identifier(text: str) -> bool:
+    """Whether the text holds an email address, a national id or a telephone number."""
     return bool(_IDENTIFIER.search(text))
 
 
 def is_street(key: str) -> bool:
+    """Whether a label key reads like a street address."""
     return bool(_STREET.search(key))
 
 
 def has_long_number(key: str) -> bool:
+    """Whether a label key holds enough digits in a row to be an id."""
     return bool(_LONG_NUMBER.search(key))
 
 
@@ -72,5 +79,5 @@ def may_be_personal(text: str, rows: int) -> bool:
 
 
 def without_identifiers(message: str) -> str:
-    """Another program's message, which may quote a row."""
+    """Another program's message, with each identifier that it quotes shown by its shape."""
     return _IDENTIFIER.sub(lambda found: shape(found[0]), message)

@@ -7,21 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from fairness_checks.counting import label_guards
 from fairness_checks.counting.cells import Cells, Ints
-from fairness_checks.counting.conditions import NO, settle_missing
-from fairness_checks.counting.groups import (
-    Grouping,
-    attribute_groups,
-    intersect,
-    label_source,
-)
+from fairness_checks.counting.condition_guards import refuse_unlisted_steps
+from fairness_checks.counting.conditions import NO, YES, Walk, settle_missing, walk
+from fairness_checks.counting.groups import Grouping, attribute_groups, intersect, label_source
 from fairness_checks.counting.keys import Need
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.counting.scope import Scope
 from fairness_checks.counting.segments import Segments, segments, split_key, split_labels
-from fairness_checks.counting.stages import Walk, refuse_unlisted_steps, walk
 from fairness_checks.counting.values import personal
-from fairness_checks.counting.vetting import vet_groups, vet_segments
 from fairness_checks.policy.conditions import Ladder, OutOfOrder
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.groups import Split
@@ -31,7 +26,10 @@ from fairness_checks.wording import UNKNOWN_LABEL
 
 
 class Batch(Scope):
-    """`folder` is where the policy's relative paths start, and `history` where earlier runs are stored."""
+    """One batch of rows under one policy: its groups, segments and decisions, cell by cell.
+
+    `folder` is where the policy's relative paths start, and `history` where earlier runs are stored.
+    """
 
     def __init__(
         self,
@@ -55,18 +53,21 @@ class Batch(Scope):
         self._vetted: set[str | Split] = set()
 
     def attribute_need(self, attribute: str) -> Need:
+        """What must be counted to tell an attribute's groups."""
         self._counted.update(self.definitions.parts(attribute))
         parts = [self.definitions.groups[part] for part in self.definitions.parts(attribute)]
         return Need(tuple(label_source(part.column or "", part.bins, part.unknown) for part in parts))
 
     def split_need(self, splits: Sequence[Split]) -> Need:
+        """What must be counted to tell segments or strata."""
         return Need(tuple(map(split_key, splits)))
 
     def decision_need(self) -> Need:
+        """What must be counted to tell the decision."""
         return self.condition_need(*self.definitions.deciding)
 
     def groups(self, cells: Cells, attribute: str) -> Grouping:
-        """`cells` are in scope, or `unfiltered`."""
+        """The attribute's groups in `cells`, which are in scope or `unfiltered`."""
         if (cells, attribute) not in self._groupings:
             definition = self.definitions.groups[attribute]
             if definition.intersection:
@@ -78,7 +79,7 @@ class Batch(Scope):
             self._groupings[cells, attribute] = grouping
             if self.in_scope(cells) and attribute not in self._vetted:
                 self._vetted.add(attribute)
-                vet_groups(self, cells, attribute)
+                self._vet_groups(cells, attribute)
         return self._groupings[cells, attribute]
 
     def segments(self, cells: Cells, by: tuple[Split, ...]) -> Segments:
@@ -86,10 +87,11 @@ class Batch(Scope):
         for split in by:
             if not (split.bins or split.every or split in self._vetted):
                 self._vetted.add(split)
-                vet_segments(self, cells, split)
+                self._vet_segments(cells, split)
         return self.strata(cells, by)
 
     def strata(self, cells: Cells, splits: tuple[Split, ...]) -> Segments:
+        """The combinations of the splits' labels that occur."""
         if (cells, splits) not in self._segments:
             parts = [self.split(cells, split) for split in splits]
             self._segments[cells, splits] = segments(cells, splits, parts)
@@ -97,10 +99,13 @@ class Batch(Scope):
 
     def filtered(self) -> Iterator[Filtered]:
         """What `where` removed from each group of the attributes that were counted."""
-        for attribute in self.counted_attributes if self.definitions.data.where else ():
+        if not self.definitions.data.where:
+            return
+        for attribute in self.counted_attributes:
             before = self.unfiltered(self.cells(self.attribute_need(attribute)))
             grouping, counts = self.groups(before.cells, attribute), before.cells.counts
-            removed, totals = (grouping.add_up(each).tolist() for each in (counts * ~before.kept, counts))
+            removed = grouping.add_up(counts * ~before.kept).tolist()
+            totals = grouping.add_up(counts).tolist()
             for group, rows, total in zip([*grouping.labels, UNKNOWN_LABEL], removed, totals, strict=True):
                 if total:
                     yield Filtered(attribute=attribute, group=group, rows=rows, total=total)
@@ -113,6 +118,7 @@ class Batch(Scope):
         return self.walk(cells).end_to_end if self.definitions.steps else np.full(len(cells.counts), NO)
 
     def walk(self, cells: Cells, out_of_order: OutOfOrder | None = None) -> Walk:
+        """Each cell's way through the policy's stages."""
         if isinstance(self.definitions.stages, Ladder):
             refuse_unlisted_steps(cells, self.definitions.stages)
         stages = self.definitions.steps
@@ -121,13 +127,54 @@ class Batch(Scope):
 
     @property
     def counted_attributes(self) -> list[str]:
+        """The single-column attributes that some check counts, in the policy's order."""
         return [attribute for attribute in self.definitions.groups if attribute in self._counted]
 
     def split(self, cells: Cells, split: Split) -> Grouping:
+        """One split's labels in these cells."""
         if (cells, split) not in self._splits:
             self._splits[cells, split] = split_labels(cells, split, self.note)
             self.refuse_unclear_percent(split.column, split.bins)
         return self._splits[cells, split]
+
+    def _vet_groups(self, cells: Cells, name: str) -> None:
+        attribute, grouping = self.definitions.groups[name], self.groups(cells, name)
+        if not attribute.column:
+            label_guards.refuse_wide_intersection(name, grouping)
+        elif attribute.bins:
+            key = label_source(attribute.column, attribute.bins, attribute.unknown)
+            label_guards.refuse_text(cells, key, attribute.unknown)
+            self.refuse_unclear_percent(attribute.column, attribute.bins)
+        else:
+            label_guards.vet_groups(cells, name, attribute, grouping, lambda: self._selected_and_rows(name))
+            label_guards.note_twins(name, grouping, self.note)
+
+    def _vet_segments(self, cells: Cells, split: Split) -> None:
+        label_guards.vet_segments(
+            cells,
+            split.column,
+            self.split(cells, split),
+            outcomes=lambda: self._selected_and_rows(split),
+            has_mixed_groups=lambda: self._has_mixed_groups(split),
+        )
+
+    def _has_mixed_groups(self, split: Split) -> bool:
+        for attribute in self.counted_attributes:
+            cells = self.cells(self.split_need([split]) | self.attribute_need(attribute))
+            if label_guards.mixes_groups(self.split(cells, split), self.groups(cells, attribute)):
+                return True
+        return False
+
+    def _selected_and_rows(self, of: str | Split) -> Ints:
+        """For each label of an attribute or split, then the unknown. With no decision read, nobody is selected."""
+        deciding = self.definitions.deciding
+        conditions = deciding if all(map(self.is_counted, deciding)) else ()
+        need = self.attribute_need(of) if isinstance(of, str) else self.split_need([of])
+        cells = self.cells(need | self.condition_need(*conditions))
+        grouping = self.groups(cells, of) if isinstance(of, str) else self.split(cells, of)
+        met = [self.test(condition).states(cells) == YES for condition in conditions]
+        selected = cells.counts * (np.all(met, axis=0) if met else False)
+        return np.column_stack([grouping.add_up(selected), grouping.add_up(cells.counts)])
 
     def _unfiltered_groups(self, cells: Cells, attribute: str) -> Grouping:
         """Rows out of scope were never vetted, so a label of theirs alone is shown only if many share it."""
@@ -136,6 +183,5 @@ class Batch(Scope):
         others = grouping.rows_by_label(cells)
         for label in kept:
             del others[label]
-        return grouping.without(
-            personal(others) | {label for label, rows in others.items() if rows < FEW_ROWS}
-        )
+        rare = {label for label, rows in others.items() if rows < FEW_ROWS}
+        return grouping.without(personal(others) | rare)

@@ -35,6 +35,7 @@ class Cells:
         return self.keyed[key]
 
     def where(self, kept: Mask) -> Cells:
+        """Only these cells."""
         if kept.all():
             return self
         return replace(
@@ -46,6 +47,7 @@ class Cells:
         )
 
     def rows(self, among: Mask | None = None) -> int:
+        """The people in all the cells, or `among` some."""
         return int(self.counts.sum() if among is None else self.counts[among].sum())
 
     def rows_by_value(self, key: Key, among: Mask | None = None) -> dict[Any, int]:
@@ -62,7 +64,12 @@ def add_up(bins: NDArray[np.integer[Any]], counts: Ints, size: int) -> Ints:
 
 
 def distinct(codes: Ints, span: int) -> tuple[Ints, Ints]:
-    """The sorted values among codes in range(span), and each code's place among them."""
+    """The sorted values among codes in range(span), and each code's place among them.
+
+    >>> values, places = distinct(np.array([7, 2, 7]), 10)
+    >>> values.tolist(), places.tolist()
+    ([2, 7], [1, 0, 1])
+    """
     if span > 4 * len(codes) + 1024:
         return np.unique(codes, return_inverse=True)
     present = np.zeros(span, dtype=bool)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from fairness_checks.counting.cells import Cells, Ints, Mask
 from fairness_checks.counting.conditions import NO_FRACTION, UNREADABLE, Test, judged, match_keys, range_cuts
+from fairness_checks.counting.keys import Raw
 from fairness_checks.counting.label_guards import refuse_totals
 from fairness_checks.counting.values import personal, rows_by_spelling, values_found
 from fairness_checks.errors import DataError, did_you_mean
@@ -17,13 +18,15 @@ from fairness_checks.labels import (
     match_key,
     spelling,
 )
-from fairness_checks.policy.conditions import Condition
+from fairness_checks.policy.conditions import Condition, Ladder
 from fairness_checks.wording import counted, listed
 
 
 def refuse_misfit(test: Test, cells: Cells, states: Ints) -> None:
+    """Raise if the values in these cells are not those that the condition was written for."""
     condition = test.condition
-    if (unreadable := states == UNREADABLE).any():
+    unreadable = states == UNREADABLE
+    if unreadable.any():
         raise _unreadable(test, cells, unreadable)
     if condition.range:
         low, high = (test.passes(cells, cut) for cut in range_cuts(condition.range))
@@ -34,9 +37,8 @@ def refuse_misfit(test: Test, cells: Cells, states: Ints) -> None:
         _refuse_typos(test, cells)
         if isinstance(condition, Condition):
             totals = TOTAL_SPELLINGS - match_keys(test.listed)
-            refuse_totals(
-                condition.column, (v for v in cells.rows_by_value(test.key) if label_key(v) in totals)
-            )
+            found = cells.rows_by_value(test.key)
+            refuse_totals(condition.column, (value for value in found if label_key(value) in totals))
 
 
 def absent_values(test: Test, cells: Cells) -> list[str]:
@@ -48,11 +50,25 @@ def absent_values(test: Test, cells: Cells) -> list[str]:
 
 
 def refuse_outside(column: str, ends: tuple[float, ...], rows: int) -> None:
+    """Raise if any `rows` lie outside a stated range."""
     if rows:
         raise DataError(
             f"Column {column!r} is outside its `range: [{', '.join(map(spelling, ends))}]` in "
             f"{counted(rows, 'row')}. Correct those rows, leave out a code for no score with `where`, or widen "
             "the range."
+        )
+
+
+def refuse_unlisted_steps(cells: Cells, ladder: Ladder) -> None:
+    """A step left out of `order` would count as rejected at the first stage."""
+    key = Raw(ladder.column)
+    known = match_keys(value for step in (*ladder.order, ladder.withdrawn) for value in step)
+    known |= NO_OUTCOME_SPELLINGS
+    unlisted = cells[key].test(lambda value: _key(value) not in known)
+    if unlisted.any():
+        raise DataError(
+            f"Column {ladder.column!r} holds {values_found(cells, key, unlisted)}, which `stages` does not "
+            "list. Add each to `order` (values at the same step go in one list) or to `withdrawn`."
         )
 
 
@@ -90,7 +106,8 @@ def _refuse_typos(test: Test, cells: Cells) -> None:
     condition, absent = test.condition, absent_values(test, cells)
     # Under an outcome's lone `none_of`, a rejection that is mistyped in only some rows would select them.
     selects_the_rest = isinstance(condition, Condition) and bool(condition.none_of) and not test.closed
-    if not (suspects := test.listed if selects_the_rest else absent):
+    suspects = test.listed if selects_the_rest else absent
+    if not suspects:
         return
     named = match_keys(test.listed) | NO_OUTCOME_SPELLINGS
     unlisted = [value for value in cells.rows_by_value(test.key) if _key(value) not in named]
@@ -105,12 +122,13 @@ def _refuse_typos(test: Test, cells: Cells) -> None:
     keys = set(map(label_key, unlisted))
     for value in suspects:
         own = label_key(value)
-        if near := {key for key in keys if is_near(own, key)}:
+        near = {key for key in keys if is_near(own, key)}
+        if near:
             raise _typo(test, cells, value, near, value in absent)
 
 
 def _typo(test: Test, cells: Cells, value: str, near: set[str], is_absent: bool) -> DataError:
-    among = cells[test.key].map(lambda other: label_key(other) in near) == 1
+    among = cells[test.key].test(lambda other: label_key(other) in near)
     lists = {"one_of": test.condition.one_of, "none_of": test.condition.none_of, "withdrawn": test.withdrawn}
     line = next(_line(option, values) for option, values in lists.items() if values and value in values)
     column = test.condition.column

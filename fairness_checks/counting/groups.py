@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -14,10 +15,8 @@ import numpy as np
 from fairness_checks.counting.cells import Cells, Ints, add_up, distinct
 from fairness_checks.counting.conditions import code_bands, code_cuts
 from fairness_checks.counting.keys import Bands, Cut, Key, Raw
-from fairness_checks.counting.label_guards import MAX_GROUPS
-from fairness_checks.counting.values import personal, values_found
-from fairness_checks.errors import DataError
-from fairness_checks.labels import NO_OUTCOME_SPELLINGS, TRUTH, label_key, match_key, spelling
+from fairness_checks.counting.values import commonest, personal
+from fairness_checks.labels import TRUTH, label_key, match_key, spelling
 from fairness_checks.no_answers import is_unknown
 from fairness_checks.policy.groups import Attribute
 from fairness_checks.wording import PART_SEPARATOR, counted, listed
@@ -36,11 +35,17 @@ class Grouping:
     labels: Sequence[str]
     codes: Ints
 
+    @cached_property
+    def keys(self) -> list[str]:
+        """The `label_key` of each label."""
+        return list(map(label_key, self.labels))
+
     def add_up(self, counts: Ints) -> Ints:
         """Each label's sum of a count given by cell, then the unknown bucket's."""
         return add_up(self.codes % (len(self.labels) + 1), counts, len(self.labels) + 1)
 
     def rows_by_label(self, cells: Cells) -> dict[str, int]:
+        """The people under each label, without the unknown."""
         return dict(zip(self.labels, self.add_up(cells.counts).tolist(), strict=False))
 
     def without(self, hidden: set[str]) -> Grouping:
@@ -51,12 +56,18 @@ class Grouping:
 
 
 def label_source(column: str, bins: Sequence[float] = (), unknown: Sequence[str] = ()) -> Key:
+    """What to group by for labels: the raw value or, with `bins`, its band."""
     if not bins:
         return Raw(column)
     return Bands(column, tuple(sorted({*map(Cut, bins), *code_cuts(unknown)})))
 
 
 def bin_labels(edges: Sequence[float]) -> list[str]:
+    """The names of the bins between ascending edges.
+
+    >>> bin_labels([30, 50])
+    ['under 30', '30 to under 50', '50 and over']
+    """
     texts = [spelling(edge) for edge in edges]
     inner = [f"{low} to under {high}" for low, high in pairwise(texts)]
     return [f"under {texts[0]}", *inner, f"{texts[-1]} and over"]
@@ -65,36 +76,30 @@ def bin_labels(edges: Sequence[float]) -> list[str]:
 def attribute_groups(
     cells: Cells, attribute: Attribute, note: Note, preferred: Sequence[str] = ()
 ) -> Grouping:
-    """`preferred` are spellings to show in place of the commonest."""
+    """The groups of a single-column attribute. `preferred` are spellings to show in place of the commonest."""
     assert attribute.column
     key = label_source(attribute.column, attribute.bins, attribute.unknown)
     rename = _renamer(attribute)
     if isinstance(key, Bands):
         return binned(cells, key, attribute.bins, attribute.unknown, rename)
-    named, column = named_labels(attribute), set(map(label_key, cells[key].values))
+    named = named_labels(attribute)
+    column_keys = set(map(label_key, cells[key].values))
     declared_unknown = _lookup(dict.fromkeys(attribute.unknown, "unknown"))
 
     def label(value: object) -> str | None:
-        key = label_key(value)
-        if not rename(value) and (declared_unknown(value) or (key not in named and is_unknown(key, column))):
+        if renamed := rename(value):
+            return renamed
+        own = label_key(value)
+        if declared_unknown(value) or (own not in named and is_unknown(own, column_keys)):
             return None
-        return rename(value) or spelling(value)
+        return spelling(value)
 
     return labelled(cells, key, label, note, preferred=(*attribute.labels.values(), *preferred))
 
 
 def named_labels(attribute: Attribute) -> set[str]:
+    """The label keys that the attribute's `labels` name, on either side."""
     return {label_key(value) for entry in attribute.labels.items() for value in entry}
-
-
-def note_twins(name: str, labels: Sequence[str], note: Note) -> None:
-    by_letters: dict[str, str] = {}
-    for text in labels:
-        letters = re.sub(r"[\s.,'-]", "", label_key(text))
-        if letters.isalpha() and (twin := by_letters.setdefault(letters, text)) != text:
-            note(
-                f"{name}: {twin!r} and {text!r} are counted apart. If they are one group, merge them with `labels`."
-            )
 
 
 def labelled(
@@ -104,26 +109,32 @@ def labelled(
     rows_by_spelling: dict[str, dict[str, int]] = {}
     label_keys = {}
     for value, rows in cells.rows_by_value(key).items():
-        if (text := label(value)) is not None:
+        text = label(value)
+        if text is not None:
             label_keys[value] = label_key(text)
             spellings = rows_by_spelling.setdefault(label_keys[value], {})
             spellings[text] = spellings.get(text, 0) + rows
-    shown = {merged: _commonest(rows) for merged, rows in rows_by_spelling.items()}
+    shown = {merged: commonest(rows) for merged, rows in rows_by_spelling.items()}
     shown |= {label_key(text): text for text in preferred if label_key(text) in shown}
     order = {merged: place for place, merged in enumerate(sorted(shown, key=natural_order))}
-    merges = [merged for merged in order if len(rows_by_spelling[merged]) > 1]
-    if merges:
-        hidden = personal({shown[merged]: sum(rows.values()) for merged, rows in rows_by_spelling.items()})
-        named = [merged for merged in merges if shown[merged] not in hidden][:_MOST_MERGES_SHOWN]
-        for merged in named:
-            others = sorted(rows_by_spelling[merged].keys() - {shown[merged]})
-            note(f"Column {key.column!r}: merged {listed(others)} into {shown[merged]!r}.")
-        if rest := len(merges) - len(named):
-            note(
-                f"Column {key.column!r}: merged the spellings of {counted(rest, 'more label' if named else 'label')}."
-            )
+    _note_merges(key.column, {shown[merged]: rows_by_spelling[merged] for merged in order}, note)
     codes = cells[key].map(lambda value: order[label_keys[value]] if value in label_keys else UNKNOWN)
     return Grouping([shown[merged] for merged in order], codes)
+
+
+def _note_merges(column: str, spellings: Mapping[str, Mapping[str, int]], note: Note) -> None:
+    """`spellings` gives, for each label, the rows of each of its spellings."""
+    merges = [label for label, rows in spellings.items() if len(rows) > 1]
+    if not merges:
+        return
+    hidden = personal({label: sum(rows.values()) for label, rows in spellings.items()})
+    named = [label for label in merges if label not in hidden][:_MOST_MERGES_SHOWN]
+    for label in named:
+        others = sorted(spellings[label].keys() - {label})
+        note(f"Column {column!r}: merged {listed(others)} into {label!r}.")
+    if len(merges) > len(named):
+        rest = counted(len(merges) - len(named), "more label" if named else "label")
+        note(f"Column {column!r}: merged the spellings of {rest}.")
 
 
 def binned(
@@ -133,7 +144,7 @@ def binned(
     unknown: Sequence[str] = (),
     rename: Callable[[object], str | None] = lambda _: None,
 ) -> Grouping:
-    """Text is unknown here. `refuse_text` is for where it must not be."""
+    """Numbers by their bin. Text is unknown here, and `refuse_text` is for where it must not be."""
     names = [rename(text) or text for text in bin_labels(edges)]
     labels = list(dict.fromkeys(names))
     unknown_bands = code_bands(key, unknown)
@@ -141,25 +152,10 @@ def binned(
     def place(value: object) -> int:
         if not isinstance(value, int | float) or value in unknown_bands:
             return UNKNOWN
-        return labels.index(names[bisect_right(edges, key.cuts[int(value) - 1].value) if value else 0])
+        edges_passed = bisect_right(edges, key.cuts[int(value) - 1].value) if value else 0
+        return labels.index(names[edges_passed])
 
     return Grouping(labels, cells[key].map(place))
-
-
-def refuse_text(cells: Cells, key: Bands, unknown: Sequence[str] = ()) -> None:
-    unknown_keys = {*map(label_key, unknown), *NO_OUTCOME_SPELLINGS}
-
-    def is_text(value: object) -> bool:
-        return isinstance(value, str) and not (
-            label_key(value) in unknown_keys or is_unknown(label_key(value))
-        )
-
-    if (text := cells[key].map(is_text) == 1).any():
-        raise DataError(
-            f"Column {key.column!r} has `bins`, but has text instead of a number in "
-            f"{counted(cells.rows(text), 'row')}: {values_found(cells, key, text)}. Correct those rows, "
-            "remove `bins`, or list the values under the attribute's `unknown`."
-        )
 
 
 def combine(parts: Sequence[Grouping]) -> tuple[list[tuple[str, ...]], Ints]:
@@ -179,7 +175,7 @@ def combine(parts: Sequence[Grouping]) -> tuple[list[tuple[str, ...]], Ints]:
 
 
 def intersect(parts: Sequence[Grouping]) -> Grouping:
-    """Where a part holds the separator, two combinations can read alike. Those get quotes around such parts."""
+    """The groups of an intersection. Where two would read alike, parts that hold the separator get quotes."""
     combinations, codes = combine(parts)
     labels = [PART_SEPARATOR.join(labels) for labels in combinations]
     readings = Counter(map(label_key, labels))
@@ -189,15 +185,8 @@ def intersect(parts: Sequence[Grouping]) -> Grouping:
     return Grouping(labels, codes)
 
 
-def refuse_wide_intersection(name: str, grouping: Grouping) -> None:
-    if len(grouping.labels) > MAX_GROUPS:
-        raise DataError(
-            f"The intersection {name!r} has {len(grouping.labels):,} groups, and the limit is {MAX_GROUPS:,}. "
-            "Intersect fewer attributes, or merge groups with `labels`."
-        )
-
-
 def _lookup(meanings: dict[str, str]) -> Callable[[object], str | None]:
+    """Finds what the policy says a raw value means, however either is spelled."""
     by_key = {label_key(value): meaning for value, meaning in meanings.items()}
     by_truth = {match_key(key): meaning for key, meaning in by_key.items() if key in TRUTH}
 
@@ -212,10 +201,10 @@ def _renamer(attribute: Attribute) -> Callable[[object], str | None]:
     return _lookup({value: spelling(label) for value, label in attribute.labels.items()})
 
 
-def _commonest(rows_by_spelling: dict[str, int]) -> str:
-    return max(sorted(rows_by_spelling), key=rows_by_spelling.__getitem__)
-
-
 def natural_order(key: str) -> str:
-    """'band 9' before 'band 10'."""
+    """A sort key that orders the numbers in a label by their value.
+
+    >>> sorted(["band 10", "band 9"], key=natural_order)
+    ['band 9', 'band 10']
+    """
     return _DIGITS.sub(lambda digits: f"\1{digits[0].zfill(20)}", key) + f"\0{key}"

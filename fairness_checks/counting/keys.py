@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -31,11 +32,27 @@ class Key(ABC):
         [values] = reader.peek(self.column)
         distinct = len(set(map(str, values)))
         # A column that is still turning up new values has many more.
-        return distinct * (10 if distinct > len(values) / 2 > 100 else 1) or 1
+        still_new = len(values) > 200 and distinct > len(values) / 2
+        return 10 * distinct if still_new else max(distinct, 1)
+
+    def is_among(self, reader: Reader, kept: Sequence[Any]) -> Expr:
+        """Whether a row has one of these values of the key, as the count table gives them."""
+        engine, value = reader.engine, self.expression(reader)
+        # The text that a numeric key found in place of a number is not in the engine's value.
+        options = [each for each in kept if each is not None and not (self.numeric and isinstance(each, str))]
+        kind = None if self.numeric else reader.kind(self.column)
+        if kind == "single":
+            value, options = engine.as_double(value), [float(np.float32(each)) for each in options]
+        if None not in kept:
+            return engine.is_in(value, options)
+        missing = engine.is_null(engine.as_double(value) if kind in ("double", "single") else value)
+        return missing | engine.is_in(value, options) if options else missing
 
 
 @dataclass(frozen=True)
 class Raw(Key):
+    """The value as it is stored."""
+
     def expression(self, reader: Reader) -> Expr:
         return reader.raw(self.column)
 
@@ -63,9 +80,8 @@ class Bands(Key):
         # A 32-bit 0.7 is a little under 0.7, and must still meet `at_least: 0.7`.
         stored = np.float32 if reader.kind(self.column) == "single" else float
         edges = [(float(stored(cut.value)), cut.strict) for cut in self.cuts]
-        return reader.engine.rank(
-            number, [number > edge if strict else number >= edge for edge, strict in edges]
-        )
+        tests = [number > edge if strict else number >= edge for edge, strict in edges]
+        return reader.engine.rank(number, tests)
 
     def variety(self, reader: Reader) -> int:
         return len(self.cuts) - self.guards + 1
@@ -137,6 +153,8 @@ class Total(ABC):
 
 @dataclass(frozen=True)
 class Least(Total):
+    """A column's least number."""
+
     column: str
     reduction: ClassVar[Reduction] = "min"
 
@@ -146,6 +164,8 @@ class Least(Total):
 
 @dataclass(frozen=True)
 class Greatest(Least):
+    """A column's greatest number."""
+
     reduction = "max"
 
 
@@ -173,4 +193,5 @@ class Need:
         )
 
     def covers(self, other: Need) -> bool:
+        """Whether cells counted for this need can serve the other."""
         return set(other.keys) <= set(self.keys) and set(other.totals) <= set(self.totals)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -16,21 +17,17 @@ _STEPS = 8_192
 
 
 def median(column: str, reader: Reader, count: Callable[[Need], Cells]) -> float | None:
-    """Count the numbers into a fine grid, then zoom in on the middle step until it holds one value."""
-    first = reader.engine.head([reader.number(column)], PEEK_ROWS)
-    guesses = sorted(float(value) for (value,) in first if value is not None and math.isfinite(value)) or [
-        0.0
-    ]
-    # Only a starting point: the steps below and above the grid catch a bad guess.
-    low, high = guesses[int(len(guesses) * 0.45)], guesses[int(len(guesses) * 0.55)]
+    """The median of a column's numbers among the cells that `count` gives, or None if it has no number.
+
+    The numbers are counted into a fine grid, which then zooms in on the middle step until that holds one value.
+    """
+    low, high = _guess_middle(column, reader)
     reader.keep(column)
     least, greatest = Least(column), Greatest(column)
     while True:
         grid = Grid(column, low, high, _STEPS)
         cells = count(Need((grid,), (least, greatest)))
-        step = cells[grid].map(
-            lambda value: -1 if value is None or isinstance(value, str) else int(value) + 1
-        )
+        step = cells[grid].map(_step)
         cells = cells.where(step >= 0)
         if not cells.rows():
             return None
@@ -48,3 +45,17 @@ def median(column: str, reader: Reader, count: Callable[[Need], Cells]) -> float
         if zoomed == (low, high) or zoomed[0] > zoomed[1]:
             return float(highs[lower] if steps[lower] else lows[lower])
         low, high = zoomed
+
+
+def _guess_middle(column: str, reader: Reader) -> tuple[float, float]:
+    """The middle tenth of the first rows. The steps below and above the grid catch a bad guess."""
+    first = reader.engine.head([reader.number(column)], PEEK_ROWS)
+    numbers = sorted(float(value) for (value,) in first if value is not None and math.isfinite(value))
+    if not numbers:
+        return 0.0, 0.0
+    return numbers[int(len(numbers) * 0.45)], numbers[int(len(numbers) * 0.55)]
+
+
+def _step(value: Any) -> int:
+    """A value of the grid, counted from 0 for the numbers below it. -1 where there is no number."""
+    return -1 if value is None or isinstance(value, str) else int(value) + 1

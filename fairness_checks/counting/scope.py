@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fairness_checks.counting.cells import Cells, Ints, Mask
-from fairness_checks.counting.classes import classed_values
 from fairness_checks.counting.condition_guards import absent_values, refuse_misfit
-from fairness_checks.counting.conditions import EXCLUDED, MISSING, WITHDRAWN, Test, judged
-from fairness_checks.counting.ids import refuse_repeats, refuse_unmatched
-from fairness_checks.counting.keys import Latest, Need, Raw
+from fairness_checks.counting.conditions import EXCLUDED, MISSING, WITHDRAWN, Test, classed_values, judged
+from fairness_checks.counting.keys import Key, Latest, Need, Raw
 from fairness_checks.counting.median import median
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.counting.weights import CountColumn
@@ -21,7 +21,9 @@ from fairness_checks.engines.base import MATCHED
 from fairness_checks.errors import DataError
 from fairness_checks.policy.conditions import Condition, Filter, Outcome, Stage
 from fairness_checks.policy.definitions import Definitions
+from fairness_checks.policy.source import Attributes
 from fairness_checks.reading.numbers import unclear_percent
+from fairness_checks.reading.reader import Reader
 from fairness_checks.result import Accounting, Cutoff, OutcomeValue
 from fairness_checks.wording import counted
 
@@ -36,6 +38,8 @@ class Unfiltered:
 
 
 class Scope:
+    """The rows that a policy judges, after `latest_by`, `where` and `count`, and its conditions on them."""
+
     def __init__(self, scanner: Scanner, definitions: Definitions) -> None:
         self.definitions = definitions
         self.reader = scanner.reader
@@ -47,24 +51,29 @@ class Scope:
         self._scoped: dict[Cells, Cells] = {}
         self._unfiltered: dict[Cells, Unfiltered] = {}
         self._outcomes: dict[Filter, list[OutcomeValue]] = {}
-        self._scope: Accounting | None = None
+        self._accounting: Accounting | None = None
         count = definitions.data.count
         self._count = CountColumn.guess(self.reader, count) if count else None
 
     @property
     def notes(self) -> list[str]:
+        """What the result says of how the data was read."""
         return [*self.reader.engine.notes, *self.reader.notes, *sorted(self._notes)]
 
     @property
     def outcomes(self) -> list[OutcomeValue]:
         """The values of the outcomes that were judged, in the policy's order."""
         conditions = self.definitions.decision, *self.definitions.steps, self.definitions.label
-        return [value for condition in conditions if condition for value in self._outcomes.get(condition, ())]
+        return [
+            value for condition in filter(None, conditions) for value in self._outcomes.get(condition, ())
+        ]
 
     def note(self, text: str) -> None:
+        """Add a note to the result, once."""
         self._notes[text] = None
 
     def prefetch(self, needs: Iterable[Need]) -> None:
+        """Count ahead for all of these, sharing scans."""
         self._scanner.prefetch(self._with_scope(need, self._filters) for need in needs)
 
     def cells(self, need: Need) -> Cells:
@@ -74,10 +83,10 @@ class Scope:
             unfiltered, scope = self._narrow(scanned, self._filters)
             self._scoped[scanned] = unfiltered.cells.where(unfiltered.kept)
             self._unfiltered[self._scoped[scanned]] = unfiltered
-            if self._scope is None:
-                self._scope = scope
-                self._check_people(self._scoped[scanned])
-            elif self._scope != scope:
+            if self._accounting is None:
+                self._accounting = scope
+                self._check_ids(self._scoped[scanned])
+            elif self._accounting != scope:
                 raise DataError(f"{self.reader.engine.source} changed while it was being read. Run again.")
         return self._scoped[scanned]
 
@@ -86,18 +95,19 @@ class Scope:
         return self._unfiltered[cells]
 
     def in_scope(self, cells: Cells) -> bool:
+        """Whether these cells came from `cells`, and not from `unfiltered`."""
         return cells in self._unfiltered
 
     def accounting(self, cells: Cells, states: Ints) -> Accounting:
         """Where every row went, given each cell's final state. No row left to judge is an error."""
-        assert self._scope
+        assert self._accounting
         accounting = Accounting(
-            read=self._scope.read,
+            read=self._accounting.read,
             judged=cells.rows(judged(states)),
-            filtered_out=self._scope.filtered_out,
+            filtered_out=self._accounting.filtered_out,
             excluded=cells.rows((states == EXCLUDED) | (states == MISSING)),
             withdrawn=cells.rows(states == WITHDRAWN),
-            superseded=self._scope.superseded,
+            superseded=self._accounting.superseded,
         )
         if not accounting.judged:
             raise DataError(
@@ -107,6 +117,7 @@ class Scope:
         return accounting
 
     def condition_need(self, *conditions: Filter) -> Need:
+        """What must be counted to test these conditions."""
         return Need(tuple(dict.fromkeys(self.test(condition).key for condition in conditions)))
 
     def test(self, condition: Filter) -> Test:
@@ -135,8 +146,7 @@ class Scope:
         states = test.states(cells)
         if condition in self._outcomes:
             return states
-        stated = [bound for bound in condition.bounds.values() if bound != "median"]
-        self.refuse_unclear_percent(condition.column, stated)
+        self.refuse_unclear_percent(condition.column, test.stated_cutoffs)
         refuse_misfit(test, cells, states)
         for value in absent_values(test, cells):
             if value not in test.withdrawn:
@@ -149,6 +159,7 @@ class Scope:
         return states
 
     def is_counted(self, condition: Filter) -> bool:
+        """Whether some check has asked for this condition."""
         return condition in self._tests
 
     def refuse_unclear_percent(self, column: str, cutoffs: Iterable[float]) -> None:
@@ -187,14 +198,17 @@ class Scope:
         return self._scanner.cells(self._with_scope(need, filters))
 
     def _narrow(self, cells: Cells, filters: Sequence[Filter]) -> tuple[Unfiltered, Accounting]:
+        """The cells as people, which of them the filters keep, and the accounting of that."""
         superseded = 0
         if self._latest:
             current = self._keep_latest(cells, self._latest)
             cells, superseded = current, cells.rows() - current.rows()
         # Which counts must be sound is not known until the filters have been applied.
-        kept, blank = self._filter(self._people(cells, np.zeros(len(cells.counts), dtype=bool)), filters)
-        cells = self._people(cells, kept)
-        if not (rows := cells.rows(kept)):
+        no_cell = np.zeros(len(cells.counts), dtype=bool)
+        kept, blank = self._filter(self._people(cells, in_scope=no_cell), filters)
+        cells = self._people(cells, in_scope=kept)
+        rows = cells.rows(kept)
+        if not rows:
             raise DataError(
                 f"There are no rows in {self.reader.engine.source}. Check the job that writes it."
             )
@@ -231,7 +245,8 @@ class Scope:
 
     def _keep_latest(self, cells: Cells, latest: Latest) -> Cells:
         is_latest = cells[latest].map(lambda value: -1 if value is None else int(value))
-        if (unordered := is_latest < 0).any():
+        unordered = is_latest < 0
+        if unordered.any():
             raise DataError(
                 f"The `latest_by` column {latest.column!r} is blank or cannot be ordered in "
                 f"{counted(cells.rows(unordered), 'row')}. It must hold numbers, or dates and times written as "
@@ -239,15 +254,16 @@ class Scope:
             )
         return cells.where(is_latest == 1)
 
-    def _check_people(self, cells: Cells) -> None:
+    def _check_ids(self, cells: Cells) -> None:
         data = self.definitions.data
-        if data.attributes and (unmatched := cells.rows_by_value(Raw(MATCHED)).get(None)):
-            refuse_unmatched(data.attributes, unmatched, cells.rows())
+        unmatched = cells.rows_by_value(Raw(MATCHED)).get(None) if data.attributes else None
+        if data.attributes and unmatched:
+            _refuse_unmatched(data.attributes, unmatched, cells.rows())
             self.note(f"No demographics match {counted(unmatched, 'row')}, which count as unknown.")
         if data.id:
             keys = [*self.condition_need(*self._filters).keys, *filter(None, [self._latest])]
             scope = {key: list(cells.rows_by_value(key)) for key in keys}
-            refuse_repeats(self.reader, data.id, scope, data.latest_by)
+            _refuse_repeats(self.reader, data.id, scope, data.latest_by)
 
     def _median(self, condition: Filter) -> float:
         # A filter's own median is that of the rows which meet the filters that have none.
@@ -259,7 +275,8 @@ class Scope:
             return unfiltered.cells.where(unfiltered.kept)
 
         if (condition.column, in_filter) not in self._medians:
-            if (middle := median(condition.column, self.reader, count)) is None:
+            middle = median(condition.column, self.reader, count)
+            if middle is None:
                 raise DataError(
                     f"Column {condition.column!r} holds no numbers, so it has no median. Check it."
                 )
@@ -272,3 +289,33 @@ class Scope:
         if not isinstance(condition, Condition):
             return "where"
         return "label" if isinstance(condition, Outcome) else "decision"
+
+
+def _refuse_unmatched(attributes: Attributes, unmatched: int, rows: int) -> None:
+    if unmatched > Fraction(repr(attributes.max_unmatched)) * rows:
+        raise DataError(
+            f"No demographics match {unmatched:,} of {counted(rows, 'row')} ({unmatched / rows:.1%}), and "
+            f"`max_unmatched` is {attributes.max_unmatched:g}. Check that both sides write {attributes.key!r} the same "
+            f"way and cover the same people. If so few have answered, raise it under `attributes`, as in "
+            "`max_unmatched: 0.9`."
+        )
+
+
+def _refuse_repeats(
+    reader: Reader, column: str, scope: Mapping[Key, Sequence[Any]], latest_by: str | None
+) -> None:
+    """`scope` gives, for each filtering key, the values that keep a row."""
+    engine = reader.engine
+    person = reader.key(column)
+    for key, kept in scope.items():
+        person = engine.case((key.is_among(reader, kept), person))
+    if repeats := engine.surplus(person):
+        remedy = (
+            f"They tie on {latest_by!r}: order them by a finer column."
+            if latest_by
+            else "Remove the repeats, or keep each person's latest row with `latest_by` under `data`."
+        )
+        raise DataError(
+            f"The id {column!r} is repeated in {counted(repeats, 'row')}, and the tests assume one row per "
+            f"person. {remedy}"
+        )

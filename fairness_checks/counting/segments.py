@@ -17,10 +17,9 @@ from fairness_checks.counting.groups import (
     combine,
     label_source,
     labelled,
-    refuse_text,
 )
 from fairness_checks.counting.keys import Bands, Day, Key
-from fairness_checks.counting.label_guards import refuse_totals
+from fairness_checks.counting.label_guards import refuse_text, refuse_totals
 from fairness_checks.counting.values import values_found
 from fairness_checks.errors import DataError
 from fairness_checks.labels import (
@@ -46,6 +45,7 @@ class Segments:
 
 
 def split_key(split: Split) -> Key:
+    """What to group by for one `by` or `within` column."""
     return Day(split.column) if split.every else label_source(split.column, split.bins)
 
 
@@ -68,6 +68,7 @@ def segments(cells: Cells, splits: Sequence[Split], parts: Sequence[Grouping]) -
 
 
 def split_labels(cells: Cells, split: Split, note: Note) -> Grouping:
+    """One column's labels: its bins, its periods or its values."""
     key = split_key(split)
     if isinstance(key, Bands):
         refuse_text(cells, key)
@@ -76,7 +77,8 @@ def split_labels(cells: Cells, split: Split, note: Note) -> Grouping:
         _refuse_other_dates(cells, key)
         return labelled(cells, key, lambda value: _period(value, split), note)
     parts = labelled(cells, key, _label, note)
-    refuse_totals(split.column, (label for label in parts.labels if label_key(label) in TOTAL_SPELLINGS))
+    keyed = zip(parts.labels, parts.keys, strict=True)
+    refuse_totals(split.column, (label for label, key in keyed if key in TOTAL_SPELLINGS))
     return parts
 
 
@@ -93,9 +95,7 @@ def _day(value: object) -> dt.date | None:
 
 
 def _refuse_other_dates(cells: Cells, key: Key) -> None:
-    unreadable = (
-        cells[key].map(lambda value: not (_day(value) or label_key(value) in NO_OUTCOME_SPELLINGS)) == 1
-    )
+    unreadable = cells[key].test(lambda value: not (_day(value) or label_key(value) in NO_OUTCOME_SPELLINGS))
     if unreadable.any():
         raise DataError(
             f"Column {key.column!r} holds {values_found(cells, key, unreadable)}, which is not a date that can be "
@@ -104,7 +104,8 @@ def _refuse_other_dates(cells: Cells, key: Key) -> None:
 
 
 def _period(value: object, split: Split) -> str | None:
-    if not (day := _day(value)):
+    day = _day(value)
+    if day is None:
         return None
     if split.every == "week":
         return f"{day.isocalendar().year}-W{day.isocalendar().week:02}"

@@ -25,6 +25,15 @@ def rows_by_spelling(cells: Cells, key: Key, among: Mask | None = None) -> dict[
     return dict(sorted(rows.items(), key=lambda entry: (-entry[1], entry[0])))
 
 
+def commonest(rows_by_text: Mapping[str, int]) -> str:
+    """The spelling with the most rows, and of several such, the first in order.
+
+    >>> commonest({"female": 2, "Female": 2, "F": 1})
+    'Female'
+    """
+    return max(sorted(rows_by_text), key=rows_by_text.__getitem__)
+
+
 def personal(rows: Mapping[str, int]) -> set[str]:
     """Those of a column's values that must not be shown. Names look like any word, so many rare ones are."""
     words = {text: count for text, count in rows.items() if text != BLANK and not is_amount(text)}
@@ -48,6 +57,7 @@ def values_found(cells: Cells, key: Key, among: Mask | None = None) -> str:
 
 
 def shapes_found(cells: Cells, texts: list[str]) -> str:
+    """For an error message: how many values are withheld, and the shape and line of the first."""
     if not texts:
         return ""
     shaped = f"{counted(len(texts), 'value', 'different values')} shaped like {shape(texts[0])!r}"

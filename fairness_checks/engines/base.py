@@ -201,4 +201,5 @@ class Engine(ABC):
         return None
 
     def joined_headers(self, other: Self, keep: tuple[Sequence[int], Sequence[int]]) -> list[str]:
+        """The headers of what `join` returns."""
         return [*(self.headers[at] for at in keep[0]), *(other.headers[at] for at in keep[1]), MATCHED]

@@ -42,6 +42,7 @@ def shown_headers(headers: Sequence[str], *, doubtful: bool = False) -> list[str
 def missing_columns(
     names: Iterable[str], headers: Sequence[str], source: str, *, doubtful: bool = False
 ) -> DataError:
+    """The error for columns that the source lacks, with those that it has."""
     shown = shown_headers(headers, doubtful=doubtful)
     plain = [header for header in headers if header in shown]
     problems = " ".join(f"{source} has no column {name!r}.{did_you_mean(name, plain)}" for name in names)

@@ -29,6 +29,7 @@ class NumberStyle:
 
     @property
     def pattern(self) -> str:
+        """Matches a number in this style, with any grouping, currency or percent sign."""
         grouping = "," if self.decimal == "." else "."
         whole = f"([1-9][0-9]{{0,2}}([{grouping}{SPACERS}][0-9]{{3}})+|[0-9]+)"
         digits = f"({whole}([{self.decimal}][0-9]*)?|[{self.decimal}][0-9]+)"
@@ -43,6 +44,11 @@ class NumberStyle:
         return [*marks, *((symbol, "") for symbol in SPACERS + _CURRENCIES), percent]
 
     def parse(self, text: str) -> Decimal | None:
+        """The number that a text spells, if any.
+
+        >>> NumberStyle(",").parse("1.200,5"), NumberStyle(".").parse("60%")
+        (Decimal('1200.5'), Decimal('0.60'))
+        """
         if not re.match(self.pattern, text):
             return None
         for old, new in self.replacements:
@@ -50,6 +56,7 @@ class NumberStyle:
         return Decimal(text) if re.match(PLAIN_NUMBER, text) else None
 
     def expression(self, engine: Engine, text: Expr) -> Expr:
+        """What `parse` does, in an engine."""
         plain = reduce(lambda value, swap: engine.replace(value, *swap), self.replacements, text)
         finite = engine.parse_number(engine.case((engine.matches(text, self.pattern), plain)))
         # Not every database has an infinity, and the largest float is past every cutoff too.
@@ -103,6 +110,7 @@ class Notation:
         return NumberStyle(self.decimal, self.source.percent != "points")
 
     def with_texts(self, texts: Iterable[str]) -> Notation:
+        """The notation once these values have been seen."""
         signs = set(self.signs)
         for text in {text.strip(BLANKS) for text in texts}:
             if not re.match(PLAIN_NUMBER, text) and re.match(_ANY_NUMBER, text):
@@ -116,6 +124,7 @@ class Notation:
         return replace(self, signs=frozenset(signs))
 
     def with_signs(self, signs: Iterable[Sign]) -> Notation:
+        """The notation once a scan has found these signs."""
         learnt = replace(self, signs=self.signs.union(signs))
         if learnt.style == self.style:
             return learnt
@@ -168,6 +177,7 @@ def decimal_sign(engine: Engine, text: Expr) -> Expr:
 
 
 def unclear_percent(column: str, conflict: str) -> DataError:
+    """The error for a percent sign that could mean a fraction or points."""
     return DataError(
         f"Column {column!r} has percent signs, but {conflict}. Under `data`, set `percent: points` "
         "if 60% means 60, or `percent: fraction` if it means 0.6."

@@ -13,7 +13,10 @@ from fairness_checks.reading.numbers import Notation, Sign
 
 
 class Reader:
-    """A join's `sides` give each column's own reader, since even its first rows would cost the whole join."""
+    """Builds expressions for named columns, and learns from each scan how their numbers are written.
+
+    A join's `sides` give each column's own reader, since even its first rows would cost the whole join.
+    """
 
     def __init__(self, engine: Engine, source: Source, sides: Mapping[str, Reader] | None = None) -> None:
         self.engine = engine
@@ -29,6 +32,7 @@ class Reader:
         self._required: set[str] = set()
 
     def has(self, column: str) -> bool:
+        """Whether some header matches the name."""
         return bool(find_column(column, self.engine.headers))
 
     def require(self, columns: Iterable[str]) -> None:
@@ -41,18 +45,22 @@ class Reader:
             self._required.add(column)
 
     def position(self, column: str) -> int:
+        """The place of the column's first match among the headers."""
         positions = find_column(column, self.engine.headers)
         if not positions:
             raise missing_columns([column], self.engine.headers, self.engine.source)
         return positions[0]
 
     def raw(self, column: str) -> Expr:
+        """The column as it is stored."""
         return self.engine.column(self.position(column))
 
     def kind(self, column: str) -> Kind:
+        """The column's stored type."""
         return self.engine.kind(self.position(column))
 
     def text(self, column: str) -> Expr:
+        """The column as trimmed text."""
         return self.engine.as_text(self.raw(column))
 
     def peek(self, *columns: str) -> list[list[object]]:
@@ -104,6 +112,7 @@ class Reader:
         return self._notations[column]
 
     def begin_scan(self) -> None:
+        """Start noting which columns the next scan reads as numbers."""
         self._in_use.clear()
 
     def probes(self) -> list[tuple[str, Expr]]:
@@ -130,6 +139,7 @@ class Reader:
             self._settled.add(column)
 
     def has_percent_signs(self, column: str) -> bool:
+        """Whether a scan has read a number of the column from a percentage."""
         return column in self._notations and Sign.PERCENT in self._notations[column].signs
 
     def key(self, column: str, *, as_text: bool = False) -> Expr:

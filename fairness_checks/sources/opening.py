@@ -26,7 +26,7 @@ from fairness_checks.sources.databases.urls import (
     scheme_of,
 )
 from fairness_checks.sources.dbt_model import DbtModel
-from fairness_checks.sources.joining import join_attributes
+from fairness_checks.wording import counted
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -40,7 +40,10 @@ _OLDEST_SQLALCHEMY = (2, 0, 3)
 
 @dataclass
 class Opener:
-    """`columns` are all that the policy reads, and `group_columns` those that may be held apart."""
+    """Opens a policy's data, and any demographics beside it, until `cleanup` closes.
+
+    `columns` are all that the policy reads, and `group_columns` those that may be held apart.
+    """
 
     source: Source
     folder: Path
@@ -56,7 +59,7 @@ class Opener:
         engine = self._with_exact_keys(self._engine(data))
         if attributes := self.source.attributes:
             people = Reader(self._with_exact_keys(self._attributes_engine(engine, attributes)), self.source)
-            return join_attributes(
+            return _join_attributes(
                 Reader(engine, self.source), people, self.source, self.columns, self.group_columns
             )
         reader = Reader(engine, self.source)
@@ -202,6 +205,7 @@ class Opener:
 
 
 def require_sqlalchemy(what: str) -> None:
+    """Raise unless a recent enough SQLAlchemy is installed to read `what`."""
     if not find_spec("sqlalchemy"):
         raise PolicyError(
             f"Reading {what} needs SQLAlchemy. Install fairness-checks with its `sql` extra, or with "
@@ -214,3 +218,37 @@ def require_sqlalchemy(what: str) -> None:
             f"Reading {what} needs SQLAlchemy {'.'.join(map(str, _OLDEST_SQLALCHEMY))} or later, and {version} is "
             "installed. Upgrade it, or pass the rows as a file or a frame."
         )
+
+
+def _join_attributes(
+    rows: Reader, people: Reader, source: Source, columns: Sequence[str], group_columns: Collection[str]
+) -> Reader:
+    """Group columns come from the demographics where they are there, and other columns from the decisions."""
+    assert source.attributes
+    key = source.attributes.key
+    rows.require([key])
+    people.require([key])
+    apart = [name for name in columns if people.has(name) and (name in group_columns or not rows.has(name))]
+    own = [name for name in columns if name not in apart]
+    if absent := [name for name in own if not rows.has(name)]:
+        (people if absent[0] in group_columns else rows).require(absent[:1])
+    rows.require(own)
+    people.require(apart)
+
+    kinds = {rows.kind(key), people.kind(key)}
+    as_text = len(kinds) > 1
+    on = rows.key(key, as_text=as_text), people.key(key, as_text=as_text)
+    if repeats := people.engine.surplus(on[1]):
+        raise DataError(
+            f"The key {key!r} is repeated in {counted(repeats, 'row')} of {people.engine.source}, so the join "
+            "would count people twice. Keep one row of demographics for each person."
+        )
+    keep = list(dict.fromkeys(map(rows.position, own))), list(dict.fromkeys(map(people.position, apart)))
+    sides = dict.fromkeys(own, rows) | dict.fromkeys(apart, people)
+    joined = Reader(rows.engine.join(people.engine, on, keep), source, sides)
+    joined.notes = [
+        f"Both sources have a column {name!r}. The one in the demographics was used."
+        for name in apart
+        if rows.has(name)
+    ]
+    return joined

@@ -50,7 +50,7 @@ class Levels:
 
 
 def count_levels(batch: Batch, need: Need, column: str, bins: int | None) -> Levels:
-    """With no `bins`, numbers are labels too."""
+    """Count `need` by the column's classes, as finely as the count table allows. With no `bins`, numbers are labels."""
     bounds = _bounds(batch, need, column) if bins else None
     for coarsening in _COARSENINGS[:-1]:
         try:

@@ -17,6 +17,7 @@ _NUMBER, _MISSING, _TEXT = -1, -2, -3
 
 
 def extremes(column: str) -> tuple[Total, Total]:
+    """The totals that give a column's least and greatest number."""
     return Least(column), Greatest(column)
 
 
@@ -26,12 +27,14 @@ def amount_need(column: str) -> Need:
 
 
 def has_number(cells: Cells, column: str) -> Mask:
+    """The cells in which the column holds a number. They must have been counted with its `extremes`."""
     return ~np.isnan(cells.totals[Least(column)])
 
 
 def span(cells: Cells, column: str) -> tuple[float, float] | None:
     """The column's least and greatest number, if it has any. An infinite one is an error."""
-    if not (numeric := has_number(cells, column)).any():
+    numeric = has_number(cells, column)
+    if not numeric.any():
         return None
     least, greatest = (cells.totals[total][numeric] for total in extremes(column))
     if max(-least.min(), greatest.max()) > LARGEST:
@@ -56,7 +59,8 @@ def truth_values(cells: Cells, column: str, *, yes_no: bool) -> Floats:
         return int(TRUTH[label]) if yes_no and label in TRUTH else _TEXT
 
     meanings = cells[key].map(meaning)
-    if (text := meanings == _TEXT).any():
+    text = meanings == _TEXT
+    if text.any():
         raise DataError(
             f"Column {column!r} has text instead of a number in {counted(cells.rows(text), 'row')}: "
             f"{values_found(cells, key, text)}. Correct those rows, leave them out with `where`, or code the "

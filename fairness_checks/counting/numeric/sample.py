@@ -16,7 +16,6 @@ import numpy as np
 
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Cells, Floats, Ints
-from fairness_checks.counting.ids import is_among
 from fairness_checks.counting.keys import Bands, Key, Least, Need
 from fairness_checks.counting.numeric.ranges import amount_need, span, truth_values
 from fairness_checks.engines.base import Expr
@@ -60,7 +59,7 @@ class _Entry(Key):
             square = entry * entry
             entry = engine.case((square - engine.floor(square) < self.chance, entry))
         for key, kept in self.scope:
-            entry = engine.case((is_among(reader, key, kept), entry))
+            entry = engine.case((key.is_among(reader, kept), entry))
         return entry
 
 
@@ -75,6 +74,7 @@ class Sample:
 
 
 def columns_need(columns: tuple[str, ...]) -> Need:
+    """What `draw` must know of its columns before it can draw."""
     return reduce(or_, map(amount_need, columns))
 
 

@@ -1,5 +1,6 @@
 """The batches and policies that every adapter is held to, and how a verdict is read from pandera."""
 
+import functools
 import json
 import os
 import subprocess
@@ -48,6 +49,13 @@ def reference_batch(case):
 
 
 def runner_check(case):
+    """The runner's result for a reference case. Every backend is compared with the same one."""
+    return _runner_check(REFERENCE.index(case))
+
+
+@functools.cache
+def _runner_check(position):
+    case = REFERENCE[position]
     frame, arguments = reference_batch(case)
     policy = {**arguments, "checks": [case["check"]]}
     policy["data"] = {"count": policy.pop("count")}

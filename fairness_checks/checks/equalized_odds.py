@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from fairness_checks.checks.error_rates import ErrorRateCheck, Metric
-from fairness_checks.policy.base import as_list
+from fairness_checks.policy.base import Some
 
-Rates = Annotated[tuple[Literal["tpr", "fpr"], ...], Field(min_length=1), BeforeValidator(as_list)]
+Rates = Some[Literal["tpr", "fpr"]]
 
 
 class EqualizedOdds(ErrorRateCheck):

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Floats, Ints, Mask
@@ -44,7 +44,7 @@ from fairness_checks.judging.tables import (
 )
 from fairness_checks.judging.tally import Cohort, Tally, tally_cohorts
 from fairness_checks.policy.base import MisplacedError, Ratio, Share
-from fairness_checks.policy.conditions import american
+from fairness_checks.policy.conditions import Side
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.groups import Split
 from fairness_checks.result import Accounting, Chart, Code, Column
@@ -200,9 +200,7 @@ class ErrorRateCheck(RateCheck):
         default=None, description="The largest acceptable difference in rates, in place of `min_ratio`."
     )
     evidence: CheckEvidence = "significant"
-    positive: Annotated[Literal["favorable", "unfavorable"], BeforeValidator(american)] = Field(
-        default="favorable", description="Which outcome counts as positive."
-    )
+    positive: Side = Field(default="favorable", description="Which outcome counts as positive.")
     max_unlabelled: Share = Field(
         default=0.5, description="The largest acceptable share of rows with no true outcome."
     )

@@ -9,8 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from fairness_checks.checks import check_class, check_types
 from fairness_checks.gate.policy import Policy
-from fairness_checks.policy.base import Section, as_list, one_or_more
-from fairness_checks.policy.conditions import american
+from fairness_checks.policy.base import Section
 from fairness_checks.result import SCHEMA_VERSION, Result
 
 Schema = dict[str, Any]
@@ -107,16 +106,6 @@ class _AsWritten(GenerateJsonSchema):
     def str_schema(self, schema: Any) -> Schema:
         """A policy's scalars are read as typed, so 2024 and `no` are text wherever text is expected."""
         return super().str_schema(schema) | {"type": ["string", "number", "boolean"]}
-
-    def function_before_schema(self, schema: Any) -> Schema:
-        """For the options of checks that are not yet typed `Some` or `Side`."""
-        inner = super().function_before_schema(schema)
-        validator = schema["function"]["function"]
-        if validator is as_list:
-            return one_or_more(inner)
-        if validator is american and "json_schema_input_schema" not in schema:
-            return inner | {"enum": [*inner["enum"], "favourable", "unfavourable"]}
-        return inner
 
     def tagged_union_schema(self, schema: Any) -> Schema:
         """Short forms overlap, so `oneOf` would be too strict."""

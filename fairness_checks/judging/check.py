@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Cells, Ints
@@ -17,7 +17,7 @@ from fairness_checks.judging.compare import Evidence
 from fairness_checks.judging.pairs import HIGHEST, OVERALL
 from fairness_checks.judging.tables import Sheet
 from fairness_checks.judging.tally import Cohort, Head, SegmentKey, Tally, tally_cohorts
-from fairness_checks.policy.base import Alpha, Many, MisplacedError, Name, Ratio, Section, as_list
+from fairness_checks.policy.base import Alpha, Many, MisplacedError, Name, Ratio, Section, Some
 from fairness_checks.policy.conditions import Condition, Outcome
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.groups import Split
@@ -110,9 +110,7 @@ class Check(Section):
     name: Name | None = Field(
         default=None, description="The check's name in reports and waivers. Default: its type."
     )
-    groups: Annotated[tuple[Name, ...], Field(min_length=1), BeforeValidator(as_list)] | None = Field(
-        default=None, description="The attributes to check. Default: all."
-    )
+    groups: Some[Name] | None = Field(default=None, description="The attributes to check. Default: all.")
     severity: Severity = "fail"
     by: Many[Split] = Field(
         default=(), description="Columns that divide the rows, with one table for each segment."

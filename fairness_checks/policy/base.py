@@ -62,26 +62,18 @@ def _as_list(given: Any) -> Any:
     return given if isinstance(given, list | tuple | set | frozenset) else [given]
 
 
-def as_list(given: Any) -> Any:
-    """For the options of checks that are not yet typed `Some`."""
-    return _as_list(given)
-
-
-def one_or_more(listed: dict[str, Any]) -> dict[str, Any]:
-    """The JSON Schema of a list, widened to accept one of its items alone."""
-    item = listed["items"]
-    # Text is the commonest item, and has a shorter form.
-    if item.keys() <= {"type", "minLength"} and isinstance(item.get("type"), list):
-        return listed | {"type": ["array", *item["type"]]}
-    return {"anyOf": [listed, item]}
-
-
 class _OneOrMore(BeforeValidator):
     """`json_schema_input_type` cannot name a type variable, so this derives the schema from the list's."""
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         listed = handler(schema)
-        return one_or_more(listed) if handler.mode == "validation" else listed
+        if handler.mode == "serialization":
+            return listed
+        item = listed["items"]
+        # Text is the commonest item, and has a shorter form.
+        if item.keys() <= {"type", "minLength"} and isinstance(item.get("type"), list):
+            return listed | {"type": ["array", *item["type"]]}
+        return {"anyOf": [listed, item]}
 
 
 def _as_number(given: Any) -> Any:

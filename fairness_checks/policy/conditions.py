@@ -38,7 +38,7 @@ def _lowest_first(ends: tuple[float, ...]) -> tuple[float, ...]:
     return ends
 
 
-def american(given: Any) -> Any:
+def _american(given: Any) -> Any:
     """A word in lower case, with `favour` spelt `favor`."""
     return given.lower().replace("favour", "favor") if isinstance(given, str) else given
 
@@ -49,13 +49,13 @@ Range = Annotated[tuple[Number, ...], AfterValidator(_lowest_first)]
 Missing = Annotated[
     Literal["error", "unfavorable", "exclude"],
     BeforeValidator(
-        american, json_schema_input_type=Literal["error", "unfavorable", "exclude", "unfavourable"]
+        _american, json_schema_input_type=Literal["error", "unfavorable", "exclude", "unfavourable"]
     ),
 ]
 Side = Annotated[
     Literal["favorable", "unfavorable"],
     BeforeValidator(
-        american, json_schema_input_type=Literal["favorable", "unfavorable", "favourable", "unfavourable"]
+        _american, json_schema_input_type=Literal["favorable", "unfavorable", "favourable", "unfavourable"]
     ),
 ]
 

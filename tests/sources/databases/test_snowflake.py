@@ -59,7 +59,7 @@ def place(tmp_path, monkeypatch):
     try:
         import fakesnow
     except ImportError:
-        unavailable("fakesnow is not on the path: `make test` puts it there")
+        unavailable("fakesnow is not on the path: `make test-all` puts it there")
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("the test reached for the network"))
     with fakesnow.patch():
         place = Snowflake("snowflake", tmp_path, "snowflake://gate:unused@localhost/hr/public")

@@ -19,7 +19,6 @@ from fairness_checks import DataError, GateFailedError, load_policy, load_result
 from fairness_checks.engines.dbt import DbtEngine, Described
 from fairness_checks.engines.dialects import DIALECTS
 from fairness_checks.engines.sql import StatementEngine, Verbatim
-from fairness_checks.sources.databases import spark as sending
 from tests.conftest import unavailable
 from tests.sources.databases.places import policy, totals, verdict, write_csv
 from tests.sources.databases.values import TEXTS, assert_text_is_read_as_python_reads_it
@@ -64,7 +63,7 @@ def test_bad_demographics(decisions, tmp_path, monkeypatch):
         validate(decisions, documented(path=file))
     with pytest.raises(DataError, match="Could not read table absent in Spark"):
         validate(decisions, documented(table="absent"))
-    monkeypatch.setattr(sending, "MAX_SENT_ROWS", 100)
+    monkeypatch.setattr("fairness_checks.sources.databases.spark.MAX_SENT_ROWS", 100)
     with pytest.raises(DataError, match="has over 100 rows"):
         validate(decisions, documented(path=file))
 

@@ -43,21 +43,16 @@ def _failed_if_skipped(report):
     return report
 
 
-def unavailable(reason):
-    """Skip on a machine that lacks a service."""
-    pytest.skip(reason)
-
-
 @pytest.fixture(scope="session")
 def postgres_url():
     """A SQLAlchemy URL of a database in which tests may create tables and schemas."""
-    return os.environ.get("FAIRNESS_TEST_POSTGRES") or unavailable("FAIRNESS_TEST_POSTGRES is not set")
+    return os.environ.get("FAIRNESS_TEST_POSTGRES") or pytest.skip("FAIRNESS_TEST_POSTGRES is not set")
 
 
 @pytest.fixture(scope="session")
 def mariadb_url():
     """A SQLAlchemy URL of a server on which tests may create databases and users."""
-    return os.environ.get("FAIRNESS_TEST_MARIADB") or unavailable("FAIRNESS_TEST_MARIADB is not set")
+    return os.environ.get("FAIRNESS_TEST_MARIADB") or pytest.skip("FAIRNESS_TEST_MARIADB is not set")
 
 
 @pytest.fixture(scope="session")
@@ -72,7 +67,7 @@ def spark(tmp_path_factory):
     import sys
 
     if not shutil.which("java"):
-        unavailable("Spark needs Java")
+        pytest.skip("Spark needs Java")
     os.environ["PYSPARK_PYTHON"] = sys.executable
     from pyspark.sql import SparkSession
 

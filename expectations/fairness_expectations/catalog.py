@@ -9,10 +9,10 @@ from collections.abc import Mapping
 
 from great_expectations import ExpectationSuite
 
-from fairness_checks.adapters.arguments import policy_content, split_policy
+from fairness_checks.adapters import policy_content, split_policy
 from fairness_checks.errors import PolicyError
 from fairness_checks.gate.policy import PolicyLike, load_policy
-from fairness_checks.gate.runner import History
+from fairness_checks.gate.runner import HistoryFolder
 from fairness_expectations.base import FairnessExpectation
 
 
@@ -112,7 +112,7 @@ def suite_from_policy(
     *,
     name: str | None = None,
     strict: bool = False,
-    history: History = None,
+    history: HistoryFolder = None,
     history_batch_id: str | Mapping[str, str] | None = None,
 ) -> ExpectationSuite:
     """One expectation for each of the policy's checks. The batch stands in for the policy's own data.

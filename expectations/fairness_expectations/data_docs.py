@@ -10,7 +10,7 @@ from great_expectations.core.suite_parameters import is_suite_parameter
 from great_expectations.expectations.row_conditions import deserialize_row_condition
 from great_expectations.render.components import RenderedStringTemplateContent, RenderedTableContent
 
-from fairness_checks.adapters.arguments import ONLY_GROUPS
+from fairness_checks.adapters import ONLY_GROUPS
 from fairness_checks.reports.cells import NO_VALUE, cell_text
 from fairness_checks.result import SEVERITY, Column
 from fairness_checks.wording import CAVEAT, counted, table_title

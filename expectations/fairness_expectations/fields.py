@@ -8,7 +8,7 @@ from typing import Any
 from great_expectations.core.suite_parameters import is_suite_parameter
 from great_expectations.expectations.expectation import MetaExpectation
 
-from fairness_checks.adapters.arguments import argument_defaults, one_check_policy, plain, refuse_unknown
+from fairness_checks.adapters import argument_defaults, one_check_policy, plain, refuse_unknown
 from fairness_checks.checks import check_class
 from fairness_checks.gate.policy import Policy
 

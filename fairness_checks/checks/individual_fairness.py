@@ -20,9 +20,8 @@ from fairness_checks.judging.scores import ScoreCheck
 from fairness_checks.judging.tables import GROUP, TOTAL, divide, indexes, make_sheets, plain
 from fairness_checks.judging.tally import Cohort, Tally
 from fairness_checks.judging.unknown import large_buckets
-from fairness_checks.policy.base import MisplacedError, Name, Number, Ratio
+from fairness_checks.policy.base import Features, MisplacedError, Name, Number, Ratio
 from fairness_checks.policy.definitions import Definitions
-from fairness_checks.policy.features import Features
 from fairness_checks.result import Chart, Code, Column
 from fairness_checks.stats.arrays import sum_by
 from fairness_checks.stats.neighbours import Points, broken_share

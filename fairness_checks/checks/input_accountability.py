@@ -33,9 +33,8 @@ from fairness_checks.judging.tables import (
     add_observations,
     plain,
 )
-from fairness_checks.policy.base import MisplacedError, Name, Number
+from fairness_checks.policy.base import Features, MisplacedError, Name, Number
 from fairness_checks.policy.definitions import Definitions
-from fairness_checks.policy.features import Features
 from fairness_checks.result import Chart, Column
 from fairness_checks.stats.means import Regression, cautious_test
 from fairness_checks.wording import counted

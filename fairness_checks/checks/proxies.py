@@ -21,9 +21,8 @@ from fairness_checks.judging.findings import Observation, no_evidence
 from fairness_checks.judging.tables import P_VALUE, Sheet, add_observations, indexes
 from fairness_checks.judging.tally import Cohort, Head
 from fairness_checks.judging.unknown import large_buckets
-from fairness_checks.policy.base import Many, MisplacedError, Name, Share
+from fairness_checks.policy.base import Features, Many, MisplacedError, Name, Share
 from fairness_checks.policy.definitions import Definitions
-from fairness_checks.policy.features import Features
 from fairness_checks.result import Chart, Code, Column, GroupRow
 from fairness_checks.stats.arrays import sum_by
 from fairness_checks.stats.association import associations

@@ -39,7 +39,7 @@ from fairness_checks.version import __version__
 if TYPE_CHECKING:
     from fairness_checks.engines.duckdb import Progress
 
-History = str | os.PathLike[str] | None
+HistoryFolder = str | os.PathLike[str] | None
 
 
 def validate(
@@ -47,7 +47,7 @@ def validate(
     policy: PolicyLike,
     *,
     strict: bool = False,
-    history: History = None,
+    history: HistoryFolder = None,
     batch_id: str | None = None,
     progress: Progress | None = None,
 ) -> Result:
@@ -80,7 +80,7 @@ def judge(
     policy: Policy,
     *,
     strict: bool = False,
-    history: History = None,
+    history: HistoryFolder = None,
     batch_id: str | None = None,
 ) -> Result:
     """Judge data that is already open. Policies judged on one scanner share its scans."""
@@ -120,7 +120,7 @@ def judge(
     )
 
 
-def _history_folder(history: History) -> Path | None:
+def _history_folder(history: HistoryFolder) -> Path | None:
     return None if history is None else local_path(history, "`history`")
 
 

@@ -10,7 +10,7 @@ from pandera.backends.pandas.error_formatters import consolidate_failure_cases
 from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaDefinitionError, SchemaError, SchemaErrors
 
-from fairness_checks.adapters.rows import SharedRows
+from fairness_checks.adapters import SharedRows
 from fairness_checks.pandera.check import Failure, FairnessCheck, deferred
 
 

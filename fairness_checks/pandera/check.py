@@ -13,11 +13,10 @@ from pandera.api.base.checks import CheckResult
 from pandera.api.checks import Check
 from pandera.errors import SchemaDefinitionError, SchemaError, SchemaErrorReason, SchemaWarning
 
-from fairness_checks.adapters.arguments import needed_folder, policy_content
-from fairness_checks.adapters.rows import Run, SharedRows
+from fairness_checks.adapters import Run, SharedRows, needed_folder, policy_content
 from fairness_checks.errors import FairnessError
 from fairness_checks.gate.policy import Policy, load_policy
-from fairness_checks.gate.runner import History
+from fairness_checks.gate.runner import HistoryFolder
 from fairness_checks.result import Result
 from fairness_checks.wording import inert
 
@@ -48,7 +47,7 @@ class FairnessCheck(Check):
         name: str,
         *,
         strict: bool = False,
-        history: History = None,
+        history: HistoryFolder = None,
         batch_id: str | None = None,
         raise_warning: bool = False,
         n_failure_cases: int | None = None,

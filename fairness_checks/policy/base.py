@@ -5,7 +5,15 @@ from __future__ import annotations
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    model_validator,
+)
 
 from fairness_checks.errors import did_you_mean
 from fairness_checks.labels import spelling
@@ -105,3 +113,10 @@ Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_as_number)]
 Alpha = Annotated[float, Field(gt=0, lt=0.5), BeforeValidator(_as_number)]
 Label = Annotated[str, BeforeValidator(_as_text)]
 Name = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
+
+
+def _each_once(columns: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(columns))
+
+
+Features = Annotated[Some[Name], AfterValidator(_each_once)]

@@ -11,8 +11,8 @@ import pytest
 from pandera.errors import SchemaError, SchemaErrors
 
 import fairness_expectations as fx
+from fairness_checks import adapters
 from fairness_checks import pandera as fc
-from fairness_checks.adapters import rows
 from tests.adapters.cases import FAILING, SCREEN
 from tests.adapters.projects import Ratio, add_checkpoint
 
@@ -73,7 +73,7 @@ def test_a_lazy_frame_that_cannot_be_computed(column):
 
 @pytest.mark.usefixtures("no_project_after")
 def test_an_unforeseen_error_that_quotes_a_row(tmp_path, monkeypatch):
-    monkeypatch.setattr(rows, "judge", lambda *_, **__: float(PEOPLE["person"][0]))
+    monkeypatch.setattr(adapters, "judge", lambda *_, **__: float(PEOPLE["person"][0]))
     schema = pa.DataFrameSchema(checks=fc.disparate_impact(**SCREEN, raise_warning=True))
     with pytest.raises(SchemaError, match="stopped by ValueError"):
         schema.validate(PEOPLE)

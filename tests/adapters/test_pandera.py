@@ -23,7 +23,7 @@ from pandera.typing.polars import LazyFrame
 import fairness_checks
 from fairness_checks import PolicyError
 from fairness_checks import pandera as fc
-from fairness_checks.adapters.arguments import policy_content, split_policy
+from fairness_checks.adapters import policy_content, split_policy
 from fairness_checks.checks import check_types
 from tests.adapters.cases import (
     CONFIGS,

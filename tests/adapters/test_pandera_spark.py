@@ -19,7 +19,6 @@ from tests.adapters.cases import (
     reference_batch,
     runner_check,
 )
-from tests.conftest import unavailable
 
 pytestmark = pytest.mark.service
 
@@ -29,7 +28,7 @@ def api():
     try:
         import pandera.pyspark
     except ImportError:
-        unavailable("pandera.pyspark does not import with this version of pandas; it does with 2.3")
+        pytest.skip("pandera.pyspark does not import with this version of pandas; it does with 2.3")
     return pandera.pyspark
 
 

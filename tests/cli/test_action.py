@@ -7,7 +7,6 @@ import sys
 import pytest
 import yaml
 
-from tests.conftest import unavailable
 from tests.support import ROOT
 
 WORKFLOW = (ROOT / "examples/deploy/deploy.yml").read_text()
@@ -16,7 +15,7 @@ STEPS = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
 
 @pytest.mark.service
 def test_the_workflow_and_its_use_of_the_action_pass_actionlint(tmp_path):
-    actionlint = shutil.which("actionlint") or unavailable("actionlint is not installed")
+    actionlint = shutil.which("actionlint") or pytest.skip("actionlint is not installed")
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     shutil.copy(ROOT / "action.yml", tmp_path)
     (tmp_path / ".github/workflows").mkdir(parents=True)

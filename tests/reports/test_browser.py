@@ -6,7 +6,6 @@ import pytest
 
 from fairness_checks.reports.page import notebook_view
 from fairness_checks.reports.site import write_run
-from tests.conftest import unavailable
 from tests.reports.pages import BLOCKED, MARKUP, WARNED, every_chart, example, marked_up
 from tests.support import judge_counts
 
@@ -28,7 +27,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    executable = found or unavailable("Chromium is not on PATH")
+    executable = found or pytest.skip("Chromium is not on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable)
 

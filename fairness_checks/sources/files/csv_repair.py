@@ -35,7 +35,7 @@ def repair(
     `total_word` marks the file's only total, where the caller has already found and noted it.
     """
     row_names = dialect.may_have_row_names and _has_row_names(file, dialect)
-    table = Table(file.name, "line", dialect.headers, wanted)
+    table = DataRows(file.name, "line", dialect.headers, wanted)
     read = partial(_parsed, file, dialect)
     if total_word:
         rows = table.data(read, may_have_totals=False)
@@ -61,7 +61,7 @@ class _LeftOut:
     rows: int = 0
 
 
-class Table:
+class DataRows:
     """Tells the data below a header from repeated headers and totals, and keeps count of those.
 
     `unit` is the user's word for a row's place: line or row.

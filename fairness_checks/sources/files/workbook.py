@@ -14,14 +14,14 @@ from fairness_checks.errors import DataError, did_you_mean
 from fairness_checks.reading.columns import find_column
 from fairness_checks.sources.files.csv_header import (
     SAMPLE_ROWS,
+    FirstRow,
     Header,
-    Row,
     find_header,
     fitting_row,
     is_blank,
     most_named,
 )
-from fairness_checks.sources.files.csv_repair import Table, write_csv
+from fairness_checks.sources.files.csv_repair import DataRows, write_csv
 from fairness_checks.sources.files.csv_scan import Part, open_parts
 from fairness_checks.sources.files.staging import File, Scratch, empty_file
 from fairness_checks.wording import counted, listed
@@ -59,7 +59,7 @@ def open_workbooks(
             ) from None
         name = f"{file.name} (sheet {sheet.name!r})"
         header = _header(name, sheet, sample, options, wanted)
-        table = Table(name, "row", header.names, wanted)
+        table = DataRows(name, "row", header.names, wanted)
         rows = table.data(partial(_unmerged, sheet, header.lines, merges=merges))
         copy = replace(file, path=scratch.new_path())
         write_csv(copy.path, (cells for _, cells in rows))
@@ -69,7 +69,7 @@ def open_workbooks(
 
 
 def _header(
-    name: str, sheet: CalamineSheet, sample: Sequence[Row], options: Location, wanted: Collection[str]
+    name: str, sheet: CalamineSheet, sample: Sequence[FirstRow], options: Location, wanted: Collection[str]
 ) -> Header:
     if not options.columns:
         return find_header(name, sample, wanted, "row")
@@ -96,7 +96,7 @@ def _row_of(places: Sequence[tuple[File, str, int]], text: str) -> str | None:
 
 def _choose_sheet(
     name: str, book: CalamineWorkbook, options: Location, wanted: Collection[str], *, merges: bool
-) -> tuple[CalamineSheet, list[Row]]:
+) -> tuple[CalamineSheet, list[FirstRow]]:
     """The sheet that the policy names, or else the only one with the wanted columns, and its first rows."""
     from python_calamine import SheetTypeEnum
 
@@ -130,16 +130,18 @@ def _choose_sheet(
     return candidates[0]
 
 
-def _rows(sheet: CalamineSheet, skip: int) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, skip: int) -> Iterator[FirstRow]:
     """Rows numbered as in Excel, from the first column that is in use."""
     if sheet.start is None:
         return
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for line, cells in islice(enumerate(rows, 1), skip, None):
-        yield Row(line, [cell if isinstance(cell, str) else _text(cell) for cell in cells[-sheet.width :]])
+        yield FirstRow(
+            line, [cell if isinstance(cell, str) else _text(cell) for cell in cells[-sheet.width :]]
+        )
 
 
-def _unmerged(sheet: CalamineSheet, skip: int, *, merges: bool) -> Iterator[Row]:
+def _unmerged(sheet: CalamineSheet, skip: int, *, merges: bool) -> Iterator[FirstRow]:
     """The rows of data. A cell merged down over several rows is stored once, but belongs to each."""
     left = sheet.start[1] if sheet.start else 0
     starts: dict[int, list[tuple[int, int]]] = {}

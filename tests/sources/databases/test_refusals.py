@@ -12,7 +12,6 @@ from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 
 from fairness_checks import DataError, validate
 from fairness_checks.engines.sql import SqlEngine
-from tests.conftest import unavailable
 from tests.sources.databases.places import policy
 
 
@@ -92,7 +91,7 @@ for data in (sqlalchemy.create_engine("sqlite://"), "hr.sqlite"):
 def test_sqlalchemy_1_gets_in_the_way_only_of_databases(tmp_path):
     old = Path(sys.prefix) / "sqlalchemy1"
     if not old.is_dir():
-        unavailable("SQLAlchemy 1.4 is not in the environment's folder: `make test-all` puts it there")
+        pytest.skip("SQLAlchemy 1.4 is not in the environment's folder: `make test-all` puts it there")
     path = os.pathsep.join(filter(None, [str(old), os.environ.get("PYTHONPATH")]))
     command = [sys.executable, "-c", WITH_SQLALCHEMY_1]
     done = subprocess.run(

@@ -9,7 +9,6 @@ import yaml
 from fairness_checks import load_policy, validate
 from fairness_checks.engines.dbt import DbtEngine, Described
 from tests.checks.scores import assert_same_checks
-from tests.conftest import unavailable
 from tests.sources.databases.places import Place, policy, verdict, write_csv
 from tests.sources.databases.test_exact_values import (  # noqa: F401
     test_a_where_over_many_codes,
@@ -59,7 +58,7 @@ def place(tmp_path, monkeypatch):
     try:
         import fakesnow
     except ImportError:
-        unavailable("fakesnow is not on the path: `make test-all` puts it there")
+        pytest.skip("fakesnow is not on the path: `make test-all` puts it there")
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("the test reached for the network"))
     with fakesnow.patch():
         place = Snowflake("snowflake", tmp_path, "snowflake://gate:unused@localhost/hr/public")

@@ -19,7 +19,6 @@ from fairness_checks import DataError, GateFailedError, load_policy, load_result
 from fairness_checks.engines.dbt import DbtEngine, Described
 from fairness_checks.engines.dialects import DIALECTS
 from fairness_checks.engines.sql import StatementEngine, Verbatim
-from tests.conftest import unavailable
 from tests.sources.databases.places import policy, totals, verdict, write_csv
 from tests.sources.databases.values import TEXTS, assert_text_is_read_as_python_reads_it
 from tests.support import ROOT, code_blocks, lines_of
@@ -168,7 +167,7 @@ def test_a_collation_changes_neither_labels_nor_ids(spark, through):
 
 def test_spark_submit_counts_on_two_executors_and_collects_only_counts(tmp_path):
     if not shutil.which("java"):
-        unavailable("Spark needs Java")
+        pytest.skip("Spark needs Java")
     import pyspark
 
     job = Path(shutil.copytree(ROOT / "examples" / "spark", tmp_path / "job"))

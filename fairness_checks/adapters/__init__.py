@@ -1,1 +1,0 @@
-"""What the pandera and Great Expectations adapters share. It imports neither framework."""

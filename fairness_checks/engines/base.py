@@ -25,7 +25,7 @@ BLANKS = " \t\n\v\f\r\u00a0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x
 # The header of a join's last column.
 MATCHED = "<matched>"
 # 007, 7.0 and 7.00 are the key 7.
-_PADDED_KEY = "^(0+[0-9]{1,18}|0*[0-9]{1,18}[.]00?)$"
+PADDED_KEY = "^(0+[0-9]{1,18}|0*[0-9]{1,18}[.]00?)$"
 # How many rows are looked at to plan scans. Nothing that steers counting is decided from them.
 PEEK_ROWS = 2_000
 
@@ -177,7 +177,7 @@ class Engine(ABC):
     def parse_key(self, text: Expr) -> Expr:
         """A person's key: trimmed, null where blank, and with no padding around a whole number."""
         trimmed = self.shared(self.as_text(text))
-        padded = self.matches(trimmed, _PADDED_KEY)
+        padded = self.matches(trimmed, PADDED_KEY)
         digits = self.case((padded, self.replace(self.replace(trimmed, ".00", ""), ".0", "")))
         return self.case((padded, self.as_text(self.as_integer(digits))), (~(trimmed == ""), trimmed))
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from fairness_checks.engines.base import BLANKS, PLAIN_NUMBER, Engine, Query
+from fairness_checks.engines.base import BLANKS, PADDED_KEY, PLAIN_NUMBER, Engine, Query
 from fairness_checks.engines.quoting import literal
 
 
@@ -90,8 +90,8 @@ def grouping_sets(queries: Sequence[Query], table: str) -> tuple[str, list[str]]
 
 def _has_plain_ends(text: Sql, lowest: str = "!") -> Sql:
     """True only if the first and last characters are visible ASCII, and the first is `lowest` or above."""
-    last = Sql(f"{text.text}[-1]")
-    plain: Sql = (text >= lowest) & (text < "~") & (last >= "!") & (last < "~")
+    last_is_plain = Sql(f"({text.text}[-1] BETWEEN '!' AND '~')")
+    plain: Sql = (text >= lowest) & (text < "~") & last_is_plain
     return plain
 
 
@@ -153,11 +153,15 @@ class DuckExpressions(Engine):
         return self.shared(number)
 
     def parse_key(self, text: Sql) -> Sql:
-        """Most keys plainly have nothing to take off, and are spared the pattern."""
-        spelled = Sql(f"({text.text}::VARCHAR)")
-        plain = self.shared(_has_plain_ends(spelled, lowest="1") & ~call("contains", spelled, "."))
-        others = super().parse_key(self.shared(self.case((~plain, spelled))))
-        return self.case((plain, spelled), otherwise=others)
+        """Most keys plainly have nothing to take off. Nothing is shared, so only the others are trimmed."""
+        spelled, trimmed = Sql(f"({text.text}::VARCHAR)"), self.as_text(text)
+        plain = _has_plain_ends(spelled, lowest="1") & ~call("contains", spelled, ".")
+        whole = self.as_integer(call("split_part", trimmed, ".", 1))
+        return self.case(
+            (plain, spelled),
+            (self.matches(trimmed, PADDED_KEY), Sql(f"{whole.text}::VARCHAR")),
+            (~(trimmed == ""), trimmed),
+        )
 
     def replace(self, text: Sql, old: str, new: str) -> Sql:
         return call("replace", text, old, new)

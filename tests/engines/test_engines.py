@@ -223,3 +223,12 @@ def test_an_arrow_table_whose_chunks_have_their_own_dictionaries():
         (0, 1),
         (1, 1),
     ]
+
+
+def test_every_engine_takes_the_same_ids_for_one(on_engine):
+    sevens = ["7", "007", "7.0", "07.00", " 7", "7\u00a0", "\t007.0 "]
+    others = ["0", "7.5", "7.000", "70", "-7", "+7", "a7", "7a", "é", "~", "7 7", "1" * 19, "0" + "1" * 19]
+    frame = pd.DataFrame({"id": [*sevens, *others, "00.0", " é", "~ ", "", " ", None], "g": "A", "hired": 1})
+    policy = {"data": {"id": "id"}, "groups": "g", "decision": "hired", "checks": ["disparate_impact"]}
+    with pytest.raises(DataError, match="'id' is repeated in 9 rows"):
+        validate(on_engine(frame), policy)

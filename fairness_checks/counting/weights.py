@@ -76,7 +76,7 @@ class CountColumn:
         """A row's count if it is one that the engine adds up, and otherwise null."""
         engine, kind, raw = reader.engine, reader.kind(self.column), reader.raw(self.column)
         if kind == "text":
-            return self._summed_text(reader)
+            return reader.shared(self, lambda: self._summed_text(reader))
         if kind == "integer":
             # Arrow refuses to make a float of a very long whole number.
             return engine.as_double(engine.case(((raw >= 1) & (raw <= _LARGEST_SUMMED), raw)))
@@ -97,7 +97,7 @@ class CountColumn:
         digits = engine.case((engine.matches(text, f"^({whole})([{self.decimal}]00?)?$"), text))
         for separator in separators:
             digits = engine.replace(digits, separator, "")
-        return engine.shared(engine.as_double(engine.replace(digits, ",", ".")))
+        return engine.as_double(engine.replace(digits, ",", "."))
 
     @property
     def _sign(self) -> Key:
@@ -170,9 +170,11 @@ class _Weighted(Total):
     reduction = "sum"
 
     def expression(self, reader: Reader) -> Expr:
+        if self.of:
+            weight = _Weighted(self.count)
+            return reader.shared(weight, lambda: weight.expression(reader)) * self.of.expression(reader)
         engine, summed = reader.engine, self.count.summed(reader)
-        weight = engine.case((engine.is_null(summed), 1.0), otherwise=summed)
-        return weight * self.of.expression(reader) if self.of else weight
+        return engine.case((engine.is_null(summed), 1.0), otherwise=summed)
 
 
 def _parse_count(value: object, style: NumberStyle) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from fairness_checks.engines.base import MATCHED, PEEK_ROWS, Engine, Expr, Kind
 from fairness_checks.errors import DataError
@@ -30,6 +30,7 @@ class Reader:
         self._in_use: dict[str, None] = {}
         self._holds: dict[tuple[str, str], bool] = {}
         self._required: set[str] = set()
+        self._shared: dict[Hashable, Expr] = {}
 
     def has(self, column: str) -> bool:
         """Whether some header matches the name."""
@@ -94,6 +95,12 @@ class Reader:
         if style := self.notation(column).style:
             return style.expression(self.engine, self.engine.shared(self.text(column)))
         return self.engine.parse_number(self.raw(column))
+
+    def shared(self, name: Hashable, build: Callable[[], Expr]) -> Expr:
+        """An expression that is built once, and that a statement spells out once however often it is used."""
+        if name not in self._shared:
+            self._shared[name] = self.engine.shared(build())
+        return self._shared[name]
 
     def keep(self, *numbers: str) -> None:
         """Tell the engine that several scans will read the required columns, and these as numbers."""

@@ -53,7 +53,7 @@ _parser = _load_parser()
 ParseError: type[Exception] = _parser.Error
 
 
-class FirstRow(NamedTuple):
+class NumberedRow(NamedTuple):
     """A row's cells. `line` is the number of its last line, from 1."""
 
     line: int
@@ -148,7 +148,7 @@ def read_dialect(file: File, options: Location, wanted: Collection[str]) -> tupl
     return dialect, list(header.notes)
 
 
-def find_header(name: str, rows: Sequence[FirstRow], wanted: Collection[str], unit: str) -> Header:
+def find_header(name: str, rows: Sequence[NumberedRow], wanted: Collection[str], unit: str) -> Header:
     """The header among the first rows that are not blank. `unit` is the user's word for one: line or row."""
     header = fitting_row(rows, wanted) or _header_without_names(name, rows, wanted, unit)
     titles = [row for row in rows if row.line < header.line]
@@ -162,20 +162,20 @@ def find_header(name: str, rows: Sequence[FirstRow], wanted: Collection[str], un
     return Header(tuple(header.cells), header.line, (note,) if titles else ())
 
 
-def fitting_row(rows: Sequence[FirstRow], wanted: Collection[str]) -> FirstRow | None:
+def fitting_row(rows: Sequence[NumberedRow], wanted: Collection[str]) -> NumberedRow | None:
     """The first row that names every wanted column."""
     keys = set(map(_key, wanted))
     return next((row for row in rows if keys and keys <= set(map(_key, row.cells))), None)
 
 
-def most_named(rows: Sequence[FirstRow], wanted: Collection[str]) -> int:
+def most_named(rows: Sequence[NumberedRow], wanted: Collection[str]) -> int:
     """The most wanted columns that any one row names."""
     return max((_named(row, wanted) for row in rows), default=0)
 
 
 def _header_without_names(
-    name: str, rows: Sequence[FirstRow], wanted: Collection[str], unit: str
-) -> FirstRow:
+    name: str, rows: Sequence[NumberedRow], wanted: Collection[str], unit: str
+) -> NumberedRow:
     """The header when no row names the wanted columns. That is an error, unless none are wanted."""
     header = _likeliest_header(rows, wanted)
     if _named(header, wanted) < 2 and _looks_like_data(header, rows):
@@ -190,14 +190,14 @@ def _header_without_names(
     return header
 
 
-def _likeliest_header(rows: Sequence[FirstRow], wanted: Collection[str]) -> FirstRow:
+def _likeliest_header(rows: Sequence[NumberedRow], wanted: Collection[str]) -> NumberedRow:
     """The row that names most wanted columns, or else the first that is about as full as the rest."""
     if most_named(rows, wanted):
         return max(rows, key=lambda row: (_named(row, wanted), _filled(row.cells) > 1))
     usual = sorted(_filled(row.cells) for row in rows)[len(rows) // 2]
     enough = usual if usual <= 2 else usual * 2 // 3 + 1
 
-    def is_full(row: FirstRow) -> bool:
+    def is_full(row: NumberedRow) -> bool:
         # pandas and R give their first column no name.
         all_but_first = usual > 2 and not row.cells[0] and _filled(row.cells) == usual - 1
         return all_but_first or _filled(row.cells) >= enough
@@ -205,13 +205,13 @@ def _likeliest_header(rows: Sequence[FirstRow], wanted: Collection[str]) -> Firs
     return next(filter(is_full, rows))
 
 
-def _looks_like_data(candidate: FirstRow, rows: Sequence[FirstRow]) -> bool:
+def _looks_like_data(candidate: NumberedRow, rows: Sequence[NumberedRow]) -> bool:
     cells = [cell.strip() for cell in candidate.cells]
     values = sum(1 for cell in cells if NUMBER.fullmatch(cell) or _EMAIL_OR_DATE.search(cell))
     return any(map(is_identifier, cells)) or (values + _recurring(candidate, rows)) * 3 >= _filled(cells)
 
 
-def _recurring(candidate: FirstRow, rows: Sequence[FirstRow], but: Collection[str] = ()) -> int:
+def _recurring(candidate: NumberedRow, rows: Sequence[NumberedRow], but: Collection[str] = ()) -> int:
     """How many of its cells come again in the same column, as values do and headers do not."""
     below: set[tuple[int, str]] = set()
     for row in rows:
@@ -221,7 +221,7 @@ def _recurring(candidate: FirstRow, rows: Sequence[FirstRow], but: Collection[st
     return sum(1 for _, cell in recurring if cell.strip() and cell not in but)
 
 
-def _named(row: FirstRow, wanted: Collection[str]) -> int:
+def _named(row: NumberedRow, wanted: Collection[str]) -> int:
     return len(set(map(_key, wanted)).intersection(map(_key, row.cells)))
 
 
@@ -229,7 +229,7 @@ def _filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def _usual_width(rows: Sequence[FirstRow]) -> tuple[int, int]:
+def _usual_width(rows: Sequence[NumberedRow]) -> tuple[int, int]:
     """The commonest number of cells, and how many rows have it."""
     widths = Counter(len(row.cells) for row in rows)
     return max(widths.items(), key=lambda pair: (pair[1], pair[0]), default=(0, 0))
@@ -245,13 +245,13 @@ def _first_lines(file: File, skip: int) -> list[str]:
         raise wrong_encoding(file.name) from None
 
 
-def _sample(lines: Sequence[str], skip: int, delimiter: str) -> list[FirstRow]:
+def _sample(lines: Sequence[str], skip: int, delimiter: str) -> list[NumberedRow]:
     """The first rows that are not blank."""
     reader = parse(lines[skip:], delimiter)
-    rows: list[FirstRow] = []
+    rows: list[NumberedRow] = []
     # The scan reports a field that is too long, with its line.
     with suppress(ParseError):
-        numbered = (FirstRow(skip + reader.line_num, cells) for cells in reader if not is_blank(cells))
+        numbered = (NumberedRow(skip + reader.line_num, cells) for cells in reader if not is_blank(cells))
         rows.extend(islice(numbered, SAMPLE_ROWS))
     if len(rows) > 2 and rows[-1].line == len(lines) and lines[-1].endswith("\n") and '"' in "".join(lines):
         rows.pop()  # The sample may end inside a quoted field.

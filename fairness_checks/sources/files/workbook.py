@@ -14,8 +14,8 @@ from fairness_checks.errors import DataError, did_you_mean
 from fairness_checks.reading.columns import find_column
 from fairness_checks.sources.files.csv_header import (
     SAMPLE_ROWS,
-    FirstRow,
     Header,
+    NumberedRow,
     find_header,
     fitting_row,
     is_blank,
@@ -69,7 +69,7 @@ def open_workbooks(
 
 
 def _header(
-    name: str, sheet: CalamineSheet, sample: Sequence[FirstRow], options: Location, wanted: Collection[str]
+    name: str, sheet: CalamineSheet, sample: Sequence[NumberedRow], options: Location, wanted: Collection[str]
 ) -> Header:
     if not options.columns:
         return find_header(name, sample, wanted, "row")
@@ -96,7 +96,7 @@ def _row_of(places: Sequence[tuple[File, str, int]], text: str) -> str | None:
 
 def _choose_sheet(
     name: str, book: CalamineWorkbook, options: Location, wanted: Collection[str], *, merges: bool
-) -> tuple[CalamineSheet, list[FirstRow]]:
+) -> tuple[CalamineSheet, list[NumberedRow]]:
     """The sheet that the policy names, or else the only one with the wanted columns, and its first rows."""
     from python_calamine import SheetTypeEnum
 
@@ -130,18 +130,18 @@ def _choose_sheet(
     return candidates[0]
 
 
-def _rows(sheet: CalamineSheet, skip: int) -> Iterator[FirstRow]:
+def _rows(sheet: CalamineSheet, skip: int) -> Iterator[NumberedRow]:
     """Rows numbered as in Excel, from the first column that is in use."""
     if sheet.start is None:
         return
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for line, cells in islice(enumerate(rows, 1), skip, None):
-        yield FirstRow(
+        yield NumberedRow(
             line, [cell if isinstance(cell, str) else _text(cell) for cell in cells[-sheet.width :]]
         )
 
 
-def _unmerged(sheet: CalamineSheet, skip: int, *, merges: bool) -> Iterator[FirstRow]:
+def _unmerged(sheet: CalamineSheet, skip: int, *, merges: bool) -> Iterator[NumberedRow]:
     """The rows of data. A cell merged down over several rows is stored once, but belongs to each."""
     left = sheet.start[1] if sheet.start else 0
     starts: dict[int, list[tuple[int, int]]] = {}

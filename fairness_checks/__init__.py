@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from fairness_checks.gate.policy import Policy, load_policy
     from fairness_checks.gate.runner import validate
     from fairness_checks.reports.site import write_run
-    from fairness_checks.sources.dbt_model import DbtModel
+    from fairness_checks.sources.opening import DbtModel
     from fairness_checks.stored import load_result
 
 __all__ = [
@@ -41,7 +41,7 @@ __all__ = [
 
 # Loaded on first use, so that the command line can turn even a broken install into exit code 2.
 _HOMES = {
-    "DbtModel": "sources.dbt_model",
+    "DbtModel": "sources.opening",
     "Policy": "gate.policy",
     "load_policy": "gate.policy",
     "load_result": "stored",

@@ -86,6 +86,10 @@ def test_imports_point_one_way():
     assert backwards == set()
 
 
+def test_no_modules_import_each_other():
+    TopologicalSorter({module: set(imports_of(module)) for module in MODULES}).prepare()
+
+
 def test_no_inner_packages_import_each_other():
     packages = defaultdict(set)
     for module in MODULES:

@@ -13,7 +13,7 @@ from fairness_checks.counting.cells import Floats, Ints
 from fairness_checks.counting.conditions import EXCLUDED, YES, settle_missing
 from fairness_checks.counting.groups import bin_labels
 from fairness_checks.counting.keys import Need, Sum
-from fairness_checks.counting.numeric.scale import Scale
+from fairness_checks.counting.numeric.bins import Scale
 from fairness_checks.judging.check import CheckAlpha, Input, Judgement, required_label
 from fairness_checks.judging.gaps import Difference, Gap, compare_gaps, gap_sheets
 from fairness_checks.judging.pairs import Pairs

@@ -13,7 +13,7 @@ from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Mask
 from fairness_checks.counting.conditions import YES
 from fairness_checks.counting.keys import Need
-from fairness_checks.counting.numeric.levels import MISSING, count_levels
+from fairness_checks.counting.numeric.bins import MISSING, count_levels
 from fairness_checks.counting.numeric.ranges import extremes
 from fairness_checks.errors import did_you_mean
 from fairness_checks.judging.check import Check, CheckAlpha, Input, Judgement, Severity

@@ -12,8 +12,8 @@ from fairness_checks.checks.disparate_impact import DisparateImpact
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Cells, Floats, Ints, Mask, add_up
 from fairness_checks.counting.conditions import EXCLUDED, NO, YES, judged, settle_missing
+from fairness_checks.counting.numeric.bins import Scale
 from fairness_checks.counting.numeric.ranges import amount_need, has_number
-from fairness_checks.counting.numeric.scale import Scale
 from fairness_checks.judging.check import (
     AllowAllSelected,
     Check,

@@ -68,7 +68,7 @@ def command(
     if "" in (data, dbt_model):
         raise click.UsageError("The data's name is empty. Is the variable that should hold it set?")
     if dbt_model:
-        from fairness_checks.sources.dbt_model import DbtModel
+        from fairness_checks.sources.opening import DbtModel
 
         if data:
             raise click.UsageError("Give --data or --dbt-model, not both.")

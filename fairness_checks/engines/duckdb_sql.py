@@ -7,7 +7,14 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from fairness_checks.engines.base import BLANKS, PADDED_KEY, PLAIN_NUMBER, Engine, Query
-from fairness_checks.engines.quoting import literal
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def sql_text(value: object) -> str:
@@ -187,3 +194,11 @@ class DuckExpressions(Engine):
 
     def greatest_over(self, value: Sql, partition: Sql) -> Sql:
         return Sql(f"max({value.text}) OVER (PARTITION BY {partition.text})")
+
+
+def exact_columns(types: Sequence[Any]) -> str:
+    """A column's own collation would choose a label's spelling, and take the ids a1 and A1 for one."""
+    return ", ".join(
+        f'#{at + 1} COLLATE "binary" AS c{at}' if kind.id == "varchar" else f"#{at + 1} AS c{at}"
+        for at, kind in enumerate(types)
+    )

@@ -14,7 +14,7 @@ import narwhals as nw
 
 from fairness_checks.engines.base import BLANKS, Engine, Kind, Reduction, Row
 from fairness_checks.engines.dialects import to_the_very_end
-from fairness_checks.engines.duckdb_columns import exact_columns
+from fairness_checks.engines.duckdb_sql import exact_columns
 from fairness_checks.errors import DataError, FairnessError
 from fairness_checks.secrets import without_values
 

@@ -14,8 +14,8 @@ from fairness_checks.counting.cells import Cells, Ints
 from fairness_checks.counting.condition_guards import refuse_outside
 from fairness_checks.counting.conditions import EXCLUDED, YES, range_cuts
 from fairness_checks.counting.keys import Bands, Cut, Need
+from fairness_checks.counting.numeric.bins import Scale, Steps, count_scale, steps_over
 from fairness_checks.counting.numeric.ranges import amount_need, has_value, span
-from fairness_checks.counting.numeric.scale import Scale, Steps, count_scale, steps_over
 from fairness_checks.errors import DataError
 from fairness_checks.judging.check import Check, Counting, Input
 from fairness_checks.policy.base import MisplacedError, Name

@@ -25,7 +25,6 @@ from fairness_checks.sources.databases.urls import (
     refuse_mistyped_url,
     scheme_of,
 )
-from fairness_checks.sources.dbt_model import DbtModel
 from fairness_checks.wording import counted
 
 if TYPE_CHECKING:
@@ -34,8 +33,17 @@ if TYPE_CHECKING:
     from fairness_checks.engines.duckdb import DuckEngine, Progress
     from fairness_checks.engines.frames import FrameEngine
 
+
 # Earlier ones drop the brackets around a third factor.
 _OLDEST_SQLALCHEMY = (2, 0, 3)
+
+
+@dataclass(frozen=True)
+class DbtModel:
+    """Pass it to `validate` to count a built model through dbt's own connection."""
+
+    name: str
+    project_dir: Path = Path()
 
 
 @dataclass
@@ -115,7 +123,7 @@ class Opener:
             return self._beside(self.source)
         if kind or (names_rows and self.source.url):
             require_sqlalchemy(name)
-            from fairness_checks.sources.databases.connecting import server_engine, sqlite_engine
+            from fairness_checks.sources.databases.session import server_engine, sqlite_engine
 
             if kind == "sqlite":
                 return self._database(sqlite_engine(database_file(location, folder)), name)

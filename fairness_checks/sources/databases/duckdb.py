@@ -8,9 +8,8 @@ from pathlib import Path
 import duckdb
 
 from fairness_checks.engines.duckdb import DuckEngine, Progress
-from fairness_checks.engines.duckdb_columns import exact_columns
+from fairness_checks.engines.duckdb_sql import exact_columns, identifier, literal
 from fairness_checks.engines.opened import Opened
-from fairness_checks.engines.quoting import identifier, literal
 from fairness_checks.errors import DataError, FairnessError, SourceUnavailableError
 from fairness_checks.policy.source import Location
 from fairness_checks.secrets import without_values

@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from fairness_checks.engines.cancel import wait_for
+from fairness_checks.engines.duckdb_sql import literal
 from fairness_checks.engines.opened import Opened, ScanAgainError
-from fairness_checks.engines.quoting import literal
 from fairness_checks.errors import DataError, FairnessError
 from fairness_checks.reading.columns import header_key
 from fairness_checks.sources.files.csv_header import LONGEST_ROW, Dialect, ParseError, parse, read_dialect

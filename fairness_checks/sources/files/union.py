@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from fairness_checks.engines.quoting import literal
+from fairness_checks.engines.duckdb_sql import literal
 from fairness_checks.errors import DataError
 from fairness_checks.reading.columns import header_key, shown_headers
 from fairness_checks.sources.files.staging import File

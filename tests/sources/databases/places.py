@@ -12,7 +12,7 @@ import pymysql
 import sqlalchemy as sa
 
 import fairness_checks
-from fairness_checks.engines.quoting import identifier
+from fairness_checks.engines.duckdb_sql import identifier
 from tests.support import lines_of
 
 # 10 of 50 women are hired, and 40 of 50 men.

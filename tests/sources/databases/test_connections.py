@@ -22,7 +22,7 @@ from fairness_checks import (
     write_run,
 )
 from fairness_checks.gate.runner import judge, open_data
-from fairness_checks.sources.databases import connecting
+from fairness_checks.sources.databases import session
 from fairness_checks.sources.databases.urls import database_kind, single_statement
 from tests.sources.databases.places import COLUMNS, PASSWORD, ROWS, policy, write_csv
 from tests.support import code_blocks
@@ -180,9 +180,9 @@ def test_object_stores_are_not_databases(tmp_path):
 
 @pytest.mark.parametrize("installed", ["psycopg", "psycopg2"])
 def test_either_psycopg_will_do(postgres, monkeypatch, installed):
-    monkeypatch.setattr(connecting, "find_spec", lambda name: name == installed)
+    monkeypatch.setattr(session, "find_spec", lambda name: name == installed)
     url = postgres.url.replace("postgresql+psycopg", "postgres")
-    assert connecting.server_engine(url, "it").driver == installed
+    assert session.server_engine(url, "it").driver == installed
     assert validate(url, policy({"table": postgres.load("rows", COLUMNS, ROWS)})).rows == 100
 
 

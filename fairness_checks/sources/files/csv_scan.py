@@ -220,9 +220,10 @@ def _is_header(needed: Sequence[int], dialect: Dialect) -> str:
     # Two fields are enough. The first is avoided, since a byte-order mark may hide its name.
     fields = [_field(position, dialect) for position in needed[1:][-2:] or needed]
     all_are_names = " AND ".join(f"{field} IN ({spellings})" for field in fields)
-    # Searching one string is cheaper than IN, and rules out nearly every row.
+    # A length, and then a search of one string, are cheaper than IN, and rule out nearly every row.
+    too_short = f"strlen({fields[-1]}) < {min(len(name.encode()) for name in names)}"
     may_be_name = f"contains({literal(' '.join(sorted(names)))}, {fields[-1]})"
-    return f"CASE WHEN {may_be_name} THEN {all_are_names} ELSE false END"
+    return f"CASE WHEN {too_short} THEN false WHEN {may_be_name} THEN {all_are_names} ELSE false END"
 
 
 def _is_padded_quote(position: int, dialect: Dialect) -> str:

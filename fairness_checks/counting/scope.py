@@ -58,7 +58,7 @@ class Scope:
     @property
     def notes(self) -> list[str]:
         """What the result says of how the data was read."""
-        return [*self.reader.engine.notes, *self.reader.notes, *sorted(self._notes)]
+        return [*self.reader.engine.notes(), *self.reader.notes, *sorted(self._notes)]
 
     @property
     def outcomes(self) -> list[OutcomeValue]:

@@ -83,7 +83,6 @@ class Engine(ABC):
 
     source: str
     headers: Sequence[str]
-    notes: Sequence[str] = ()
     delimiter: str | None = None
 
     @abstractmethod
@@ -191,6 +190,10 @@ class Engine(ABC):
             return self.case((tests[middle], search(middle + 1, high)), otherwise=search(low, middle))
 
         return self.case((~self.is_null(number), search(0, len(tests))))
+
+    def notes(self) -> Sequence[str]:
+        """What reading the source has left out so far."""
+        return ()
 
     def drop_blank_rows(self) -> bool:
         """Stop counting a file's rows that hold nothing at all. True if there were any."""

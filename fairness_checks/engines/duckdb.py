@@ -79,7 +79,6 @@ class DuckEngine(DuckExpressions):
         self.connection = connection
         self.source = source
         self.headers = opened.headers
-        self.notes = list(opened.notes)
         self.delimiter = opened.delimiter
         self._opened = opened
         self._progress = progress
@@ -92,6 +91,10 @@ class DuckEngine(DuckExpressions):
         self._copy_failed = False
         # For each query that was answered ahead, a SELECT of its cells.
         self._answers: dict[str, str] = {}
+
+    def notes(self) -> list[str]:
+        blank = f"Skipped {counted(self._blank_rows or 0, 'row')} with nothing in any column."
+        return [*self._opened.notes, *([blank] if self._blank_rows else [])]
 
     def read_as_key(self, position: int) -> None:
         if self.kind(position) == "double" and self._types[position].startswith("DECIMAL"):
@@ -180,10 +183,6 @@ class DuckEngine(DuckExpressions):
             lambda: f"SELECT count(*) FROM ({self._opened.sql}) WHERE {self._opened.blank_row}"
         )
         if self._blank_rows:
-            self.notes = [
-                *self.notes,
-                f"Skipped {counted(self._blank_rows, 'row')} with nothing in any column.",
-            ]
             self._rows_changed()
         return self._blank_rows > 0
 
@@ -283,9 +282,7 @@ class DuckEngine(DuckExpressions):
         """Take up the repaired rows, if the error brings them."""
         if not isinstance(error, ScanAgainError):
             return False
-        own_notes = [note for note in self.notes if note not in self._opened.notes]
         self._opened = error.opened
-        self.notes = [*error.opened.notes, *own_notes]
         return True
 
     def _execute(self, query: str) -> None:
@@ -330,7 +327,6 @@ class _JoinedEngine(DuckEngine):
         self._on = on
         self._kept = keep
         self.headers = rows.joined_headers(people, keep)
-        self.notes = [*rows.notes, *people.notes]
         self._types = [
             *(rows._types[at] for at in keep[0]),
             *(people._types[at] for at in keep[1]),
@@ -338,10 +334,15 @@ class _JoinedEngine(DuckEngine):
         ]
         self._decimal_keys = {new for new, at in enumerate(keep[0]) if at in rows._decimal_keys}
 
+    def notes(self) -> list[str]:
+        """What opening or repairing each side found, and then its blank rows."""
+        opening = [note for side in self._sides for note in side._opened.notes]
+        later = [note for side in self._sides for note in side.notes()]
+        return list(dict.fromkeys([*opening, *later]))
+
     def drop_blank_rows(self) -> bool:
         rows, _ = self._sides
         dropped = rows.drop_blank_rows()
-        self._gather_notes()
         if dropped:
             self._rows_changed()
         return dropped
@@ -374,15 +375,7 @@ class _JoinedEngine(DuckEngine):
         # A plain max() would be answered from Parquet's statistics, with no row read.
         hashes = "".join(f", max(hash(c{at}))" for at in self._kept[1])
         people._scalar(lambda: f"SELECT count(*){hashes} FROM ({people._rows()})")
-        repaired = rows._recover(error) or people._opened is not before
-        self._gather_notes()
-        return repaired
-
-    def _gather_notes(self) -> None:
-        """What opening each side found, and then what scanning it did."""
-        opening = [note for side in self._sides for note in side._opened.notes]
-        later = [note for side in self._sides for note in side.notes if note not in opening]
-        self.notes = [*dict.fromkeys(opening), *later]
+        return rows._recover(error) or people._opened is not before
 
 
 def _new_name() -> str:

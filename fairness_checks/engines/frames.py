@@ -82,6 +82,11 @@ class FrameEngine(Engine):
         self.frame: Any = nw.from_native(renamed)
         self.on_spark: bool = self.frame.implementation.is_spark_like()
         self.source = f"a {self.frame.implementation.value} frame"
+        # From the file that the frame was read from, as demographics for Spark are.
+        self.file_notes: Sequence[str] = ()
+
+    def notes(self) -> Sequence[str]:
+        return self.file_notes
 
     def column(self, position: int) -> nw.Expr:
         return nw.col(f"c{position}")
@@ -175,7 +180,7 @@ class FrameEngine(Engine):
     ) -> Self:
         joined = copy.copy(self)
         joined.headers = self.joined_headers(other, keep)
-        joined.notes = [*self.notes, *other.notes]
+        joined.file_notes = [*self.file_notes, *other.file_notes]
         names = iter(_names(len(joined.headers)))
         left = self.frame.select(k=on[0], **{next(names): self.column(at) for at in keep[0]})
         right = other.frame.select(k=on[1], **{next(names): other.column(at) for at in keep[1]})

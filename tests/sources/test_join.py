@@ -51,3 +51,27 @@ def test_groups_come_from_the_demographics_and_decisions_do_not(tmp_path):
 def test_a_column_in_neither_source(tmp_path):
     with pytest.raises(DataError, match=r"people.csv has no column 'sex'. Did you mean 'sexe'"):
         run(tmp_path, DECISIONS, "id,sexe\n7,F\n")
+
+
+@pytest.mark.parametrize("rows_before", [1, 5_000])
+def test_a_repair_of_either_file_is_noted(tmp_path, rows_before):
+    """An early fault is met while one file's first rows are looked at, and a late one in the join."""
+
+    def with_header_again(header, line):
+        lines = [line(number) for number in range(6_000)]
+        return "\n".join([header, *lines[:rows_before], header, *lines[rows_before:]])
+
+    (tmp_path / "decisions.csv").write_text(with_header_again("id,score", lambda at: f"{at},{at % 3}"))
+    (tmp_path / "people.csv").write_text(with_header_again("id,sex", lambda at: f"{at},{'FM'[at % 2]}"))
+    policy = {
+        "data": {"attributes": {"path": str(tmp_path / "people.csv"), "key": "id"}},
+        "groups": "sex",
+        "decision": {"column": "score", "at_least": 1},
+        "checks": ["disparate_impact"],
+    }
+    result = validate(tmp_path / "decisions.csv", policy)
+    assert result.rows == 6_000
+    assert result.notes == [
+        f"Left out 1 row repeating the header in {tmp_path / name} (line {rows_before + 2:,})."
+        for name in ("decisions.csv", "people.csv")
+    ]

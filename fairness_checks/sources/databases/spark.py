@@ -48,7 +48,7 @@ def send(rows: Any, file: Engine, wanted: Sequence[str], key: str) -> FrameEngin
     people = FrameEngine(_session(rows).createDataFrame(table))
     people.headers = [file.headers[at] for at in positions]
     people.source = file.source
-    people.notes = file.notes
+    people.file_notes = file.notes()
     return people
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from fairness_checks.engines.dialects import refuse_lookalike
+from fairness_checks.engines.servers import refuse_lookalike
 from fairness_checks.errors import DataError, FairnessError, SourceUnavailableError
 from fairness_checks.secrets import SECRET_NAME, scrub, without_values
 

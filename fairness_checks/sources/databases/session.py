@@ -15,7 +15,7 @@ from urllib.parse import unquote
 import sqlalchemy as sa
 
 from fairness_checks.engines.cancel import wait_for
-from fairness_checks.engines.dialects import PACKAGES, database_of, require_supported
+from fairness_checks.engines.servers import PACKAGES, database_of, require_supported
 from fairness_checks.engines.sql import SqlEngine, Verbatim
 from fairness_checks.errors import PolicyError
 from fairness_checks.policy.source import Location

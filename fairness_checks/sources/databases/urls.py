@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from fairness_checks.engines.dialects import PACKAGES, REFUSED
+from fairness_checks.engines.servers import PACKAGES, REFUSED
 from fairness_checks.errors import DataError, PolicyError
 from fairness_checks.policy.source import Location
 from fairness_checks.secrets import SCHEME, redact

@@ -92,8 +92,11 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
 
     def execute(self, context: Context) -> dict[str, Any]:
         """Judge the batch and return its summary. Only a source that cannot be reached is worth a retry."""
+        from click import unstyle
+
         from fairness_checks.notify import notify
         from fairness_checks.reports.site import write_run
+        from fairness_checks.reports.terminal import terminal_text
         from fairness_checks.stored import local_path
         from fairness_checks.wording import inert
 
@@ -112,7 +115,7 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
             raise AirflowFailException(inert(str(error))) from None
 
         verdict = result.explain()
-        self.log.info("%s", verdict)
+        self.log.info("%s", inert(unstyle(terminal_text(result))))
         summary = _summary(result)
         link = None
         try:
@@ -204,7 +207,6 @@ def _run_name(context: Context) -> str:
 
 
 def _summary(result: Result) -> dict[str, Any]:
-    flagged = [*result.findings("fail"), *result.findings("warn")]
     return {
         "status": result.status,
         "blocked": result.blocked,
@@ -212,7 +214,7 @@ def _summary(result: Result) -> dict[str, Any]:
         "rows": result.rows,
         "run_id": result.run_id,
         "checks": {check.name: check.status for check in result.checks},
-        "findings": [finding.message for finding in flagged[:_MOST_FINDINGS]],
+        "findings": [reason.message for reason in result.reasons[:_MOST_FINDINGS]],
     }
 
 

@@ -34,7 +34,8 @@ class Code(StrEnum):
     NOT_SHOWN_ABOVE = auto()  # Under `interval_above`, a ratio is not shown to be above `min_ratio`.
     RATIO_DROPPED = auto()  # A ratio has fallen by more than `max_drop` since the baseline.
     GAP = auto()  # Two means, or two rates at the same score, are too far apart.
-    INCONCLUSIVE = auto()  # Past the limit, but it could be chance.
+    ADVERSE_GAP = auto()  # A ratio is not low, but the other result is at least twice as common.
+    INCONCLUSIVE = auto()  # Past the limit, but it could be chance. It warns below `warn_alpha`.
     ON_THE_LINE = auto()  # Exactly on the limit.
     SIGNIFICANT_GAP = auto()  # A real gap, but within the limit.
     ABOVE_REFERENCE = auto()  # The named reference is the group that is behind.
@@ -145,7 +146,7 @@ class Table:
 
     @property
     def title(self) -> str:
-        return table_title(self.attribute, self.stage, self.segment, self.metric)
+        return table_title(self.attribute, self.details.get("step", self.stage), self.segment, self.metric)
 
     def sentence(self, finding: Finding) -> str:
         """One of this table's findings, for a place that already shows the table's title."""
@@ -220,6 +221,26 @@ class CheckResult:
         """The tables without those that judge the segments together, whose rows are the same people again."""
         return [table for table in self.tables if table.segment or not self.settings.get("by")]
 
+    @property
+    def asides(self) -> str:
+        """The notes that a reader might otherwise miss, counted, to end a sentence with."""
+        notes = [
+            (table, found) for table in self.tables for found in table.findings if found.status == "pass"
+        ]
+        chance = [found for _, found in notes if found.code == Code.INCONCLUSIVE]
+        empty = {
+            tuple(table.segment.items())
+            for table, found in notes
+            if table.segment and found.code == Code.NO_EVIDENCE and not found.group
+        }
+        text = ""
+        if chance:
+            noun = "wide gap" if {"max_difference", "max_share"} & self.settings.keys() else "low ratio"
+            text += f"; {counted(len(chance), noun)} could be chance"
+        if empty:
+            text += f"; nothing to compare in {counted(len(empty), 'segment')}"
+        return text
+
     def findings(self, status: Status) -> Iterator[Finding]:
         return (found for table in self.tables for found in table.findings if found.status == status)
 
@@ -270,6 +291,15 @@ class WaiverUse:
     state: Literal["applied", "expired", "below_floor", "unused"]
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reason:
+    """One cause in a line, and the number of failures and warnings that it stands for."""
+
+    status: Status
+    message: str
+    findings: int
+
+
 @dataclass(frozen=True, slots=True, kw_only=True, repr=False)
 class Result:
     """A run's verdict. `rows` is the number read; `accounting` says where they went."""
@@ -294,6 +324,7 @@ class Result:
     filtered: Sequence[Filtered] = ()
     waivers: Sequence[WaiverUse] = ()
     notes: Sequence[str] = ()
+    reasons: Sequence[Reason] = ()
     checks: Sequence[CheckResult]
 
     @property
@@ -305,8 +336,10 @@ class Result:
         return (found for check in self.checks for found in check.findings(status))
 
     def explain(self, most: int = 10) -> str:
-        """The verdict, then the findings behind it, a line each."""
-        lines = [] if self.status == "pass" else [found.message for found in self.findings(self.status)]
+        """The verdict, then each cause of it in a line."""
+        # A result of the first release has only its findings.
+        reasons: Iterable[Reason | Finding] = self.reasons or self.findings(self.status)
+        lines = [reason.message for reason in reasons if reason.status == self.status != "pass"]
         rest = [f"and {len(lines) - most:,} more"] if len(lines) > most else []
         return inert("\n  ".join([self.message, *lines[:most], *rest]))
 

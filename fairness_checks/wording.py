@@ -28,6 +28,15 @@ def ratio_text(ratio: float, threshold: float | None = None) -> str:
     return f"{min(math.floor(ratio * 1000 + 0.5), math.ceil(threshold * 1000) - 1) / 1000:.3f}"
 
 
+def times_text(ratio: float) -> str:
+    """How many times as often the harm falls on a group, from its ratio.
+
+    >>> times_text(1 / 3), times_text(0.79)
+    ('3.0', '1.27')
+    """
+    return f"{1 / ratio:,.1f}" if ratio <= 0.5 else f"{1 / ratio:.2f}"
+
+
 def p_text(p: float) -> str:
     if p < 0.0001:
         return "< 0.0001"

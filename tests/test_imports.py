@@ -18,7 +18,7 @@ FRAMEWORKS = {
 }
 # A module may import from its own package, and from those before it.
 LAYERS = [
-    *("version", "errors", "wording", "privacy", "secrets", "labels", "no_answers", "result"),
+    *("version", "errors", "wording", "privacy", "secrets", "labels", "no_answers", "result", "causes"),
     *(
         "stats",
         "policy",

@@ -33,7 +33,7 @@ from fairness_checks.judging.check import needs, surveys
 from fairness_checks.judging.pairs import LARGE_GROUP
 from fairness_checks.judging.tally import Cohort, Head, tally_cohorts
 from fairness_checks.policy.base import MisplacedError
-from fairness_checks.policy.conditions import COMPARISONS, Condition
+from fairness_checks.policy.conditions import COMPARISONS, Decision
 from fairness_checks.policy.problems import problems
 from fairness_checks.result import SEVERITY, Result, Status
 from fairness_checks.wording import counted
@@ -148,6 +148,9 @@ class _Rows:
         self.cells = cells = batch.cells(joint)
         decisions = [each.decision(cells) for each in batches]
         self.selected: list[Mask] = [states == YES for states in decisions]
+        # With a harm, the least harmed over the most is the ratio, and the second of the two is behind.
+        self.adverse = bool(policy.harm)
+        self.rated = [~selected for selected in self.selected] if self.adverse else self.selected
         self.decided: Mask = np.all([judged(states) for states in decisions], axis=0)
         if not cells.rows(self.decided):
             raise DataError(
@@ -174,7 +177,7 @@ class _Rows:
             yield f"No table has two groups of {LARGE_GROUP} or more, so nothing is marked."
 
     def worst(self, at: int) -> Pair | None:
-        pairs = (pair for view in self.views for pair in widest_pairs(view, self.selected[at]))
+        pairs = (pair for view in self.views for pair in widest_pairs(view, self.rated[at]))
         return min(pairs, key=lambda pair: pair.ratio, default=None)
 
     def right(self, at: int) -> Mask:
@@ -193,17 +196,18 @@ class _Rows:
         if pair is None:
             return standing
         tally = pair.view.tally
+        group, versus = (pair.high, pair.low) if self.adverse else (pair.low, pair.high)
         return replace(
             standing,
             worst_ratio=pair.ratio,
             table=tally.head_of(pair.low).title,
-            group=tally.labels[pair.low],
-            versus=tally.labels[pair.high],
+            group=tally.labels[group],
+            versus=tally.labels[versus],
         )
 
     def against_incumbent(self, standing: Candidate, at: int) -> Candidate:
         if self.large and (worst := self.worst(0)) and standing.worst_ratio is not None:
-            p = improvement_p(self.views, worst, self.selected[0], self.selected[at])
+            p = improvement_p(self.views, worst, self.rated[0], self.rated[at])
             standing = replace(standing, ratio_p=min(1.0, p * (len(self.selected) - 1)))
         if not (rows := self.cells.rows(self.labelled)):
             return standing
@@ -258,7 +262,8 @@ def candidate_policies(policy: Policy, columns: Sequence[str] | Mapping[str, Any
         try:
             given = columns[name] if isinstance(columns, Mapping) else name
             stated = _stated(given, policy.decision) if isinstance(given, str) else given
-            decision = Condition.model_validate({"missing": policy.decision.missing, **stated})
+            inherited = policy.decision.model_dump(include={"missing", "adverse"})
+            decision = Decision.model_validate(inherited | dict(stated))
             policies[name] = policy.model_copy(update={"decision": decision, "checks": checks})
             for check in checks:
                 list(check.inputs(policies[name]))
@@ -269,7 +274,7 @@ def candidate_policies(policy: Policy, columns: Sequence[str] | Mapping[str, Any
     return policies
 
 
-def _stated(text: str, decision: Condition) -> dict[str, Any]:
+def _stated(text: str, decision: Decision) -> dict[str, Any]:
     if not (own := _OWN_TEST.fullmatch(text)):
         return decision.model_dump(exclude_none=True) | {"column": text}
     column, key, value, cutoff = own.groups()

@@ -14,11 +14,22 @@ from fairness_checks.counting.conditions import EXCLUDED, YES, settle_missing
 from fairness_checks.counting.groups import bin_labels
 from fairness_checks.counting.keys import Need, Sum
 from fairness_checks.counting.numeric.bins import Scale
-from fairness_checks.judging.check import CheckAlpha, Input, Judgement, required_label
+from fairness_checks.judging.check import CheckAlpha, Input, Judgement, WarnAlpha, required_label
+from fairness_checks.judging.compare import WARN_ALPHA
 from fairness_checks.judging.gaps import Difference, Gap, compare_gaps, gap_sheets
 from fairness_checks.judging.pairs import Pairs
 from fairness_checks.judging.scores import ScoreCheck, SteppedScore, stepped_input
-from fairness_checks.judging.tables import GROUP, INTERVAL, P_VALUE, TOTAL, Figures, Sheet, divide, indexes
+from fairness_checks.judging.tables import (
+    ADJUSTED_P,
+    GROUP,
+    INTERVAL,
+    P_VALUE,
+    TOTAL,
+    Figures,
+    Sheet,
+    divide,
+    indexes,
+)
 from fairness_checks.judging.tally import Cohort, Tally
 from fairness_checks.policy.base import Share
 from fairness_checks.policy.definitions import Definitions
@@ -34,6 +45,7 @@ COLUMNS = (
     Column("difference", "Difference at the same score", "number"),
     INTERVAL,
     P_VALUE,
+    ADJUSTED_P,
 )
 _STRATA = 50
 _FEWEST_ROWS_OF_A_POINT = 5
@@ -52,6 +64,7 @@ class Calibration(ScoreCheck):
         default=0.05, description="The largest acceptable gap in outcome rates at the same score."
     )
     alpha: CheckAlpha = 0.05
+    warn_alpha: WarnAlpha = WARN_ALPHA
 
     def inputs(self, definitions: Definitions) -> Iterator[Input]:
         yield from super().inputs(definitions)
@@ -77,7 +90,7 @@ class Calibration(ScoreCheck):
         )
         first_strata = np.append(0, np.searchsorted(strata, bands) + 1)
         measure = OutcomeGap(tally, self.max_difference, rows, good, first_strata, _band_names(scale, bands))
-        verdicts = compare_gaps(measure, self.alpha)
+        verdicts = compare_gaps(measure, self.alpha, self.warn_alpha)
         figures = {
             "mean_score": divide(scores.sum(axis=1), tally.all_total),
             "outcome_rate": divide(good.sum(axis=1), tally.all_total),

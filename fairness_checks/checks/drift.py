@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Annotated
 
@@ -17,12 +17,20 @@ from fairness_checks.history.baseline import Baseline
 from fairness_checks.history.series import Series, align, counts_of
 from fairness_checks.judging.attrition import uneven_losses
 from fairness_checks.judging.check import AllowAllSelected, Input, Judgement, RateCheck, conditions, strata
-from fairness_checks.judging.compare import Standard, Verdicts, compare
+from fairness_checks.judging.compare import Verdicts, compare
 from fairness_checks.judging.findings import Observation
-from fairness_checks.judging.measures import NEAR_THE_LIMIT, RateRatio, Survey, set_aside
-from fairness_checks.judging.pairs import Pairing, Pairs
+from fairness_checks.judging.measures import (
+    NEAR_THE_LIMIT,
+    FourCounts,
+    RateRatio,
+    Survey,
+    oriented,
+    set_aside,
+)
+from fairness_checks.judging.pairs import LARGE_GROUP, Pairing, Pairs
 from fairness_checks.judging.rates import rate_observations
 from fairness_checks.judging.tables import (
+    ADJUSTED_P,
     GROUP,
     RATE,
     RATIO,
@@ -33,6 +41,7 @@ from fairness_checks.judging.tables import (
     Sheet,
     add_observations,
     divide,
+    has_low_notes,
     indexes,
     make_sheets,
     plain,
@@ -61,10 +70,10 @@ _COLUMNS = (
     Column("change", "Change", "number"),
     Column("drop", "Drop", "number"),
     Column("p_value", "p of change", "p"),
+    ADJUSTED_P,
     SHARE,
     Column("baseline_share", "Baseline share", "percent"),
 )
-_PARTS = Column("mix_effect", "From mix", "number"), Column("rate_effect", "From rates", "number")
 
 
 class Drift(RateCheck):
@@ -120,10 +129,11 @@ class Drift(RateCheck):
         in_both = (series.now.total > 0) & (then.total > 0)
         tally = series.now.where(in_both)
         crossed = self._crossed_rates(batch, cohorts, baseline, tally) if self.within else None
-        measure = RatioDrop(1.0, self.max_drop, then.where(in_both), own.comparable, crossed)
-        verdicts = compare(
-            tally, measure, Standard(self.alpha, self.reference, allow_all_selected=self.allow_all_selected)
+        mix_of = " and ".join(split.column for split in self.within)
+        measure = RatioDrop(
+            1.0, self.max_drop, then.where(in_both), own.comparable, crossed, mix_of, adverse=own.adverse
         )
+        verdicts = compare(tally, measure, replace(self.standard, allow_all_selected=self.allow_all_selected))
         observed = _largest_drop(verdicts)
 
         result = baseline.result
@@ -135,12 +145,18 @@ class Drift(RateCheck):
         tables = {head.key for head in own.heads}
         if gone := dict.fromkeys(count.head.title for count in earlier if count.head.key not in tables):
             notes.append(f"In the baseline but not in this batch: {listed(gone)}.")
+        sheets = _sheets(verdicts, series, in_both)
+        claim = f"No ratio to the reference has dropped by more than {self.max_drop:g}"
+        parts = (
+            Column("mix_effect", f"From the mix of {mix_of}", "number"),
+            Column("rate_effect", f"From rates within {mix_of}", "number"),
+        )
         return Judgement(
-            sheets=_sheets(verdicts, series, in_both),
-            summary=f"No ratio to the reference has dropped by more than {self.max_drop:g} in "
+            sheets=sheets,
+            summary=f"{'Nothing fails' if has_low_notes(sheets) else claim} in "
             f"{counted(len(tally.heads), 'table')}; the largest drop is {observed:.2f}",
             accounting=accounting,
-            columns=(*_COLUMNS, *(_PARTS if self.within else ())),
+            columns=(*_COLUMNS, *(parts if self.within else ())),
             chart=Chart(
                 kind="bars",
                 x_label="Drop in the ratio since the baseline",
@@ -172,6 +188,8 @@ class Drift(RateCheck):
                     sums[offset + 1] += count.total
         x, n, old_x, old_n = np.array(list(entries.values()), dtype=np.int64).reshape(-1, 4).T
         owners = np.array([line for line, _ in entries], dtype=np.int64)
+        if tally.adverse:
+            x, old_x = n - x, old_n - old_x
         return crossed_rates(owners, tally.known, (x, n), (old_x, old_n))
 
 
@@ -184,12 +202,18 @@ class RatioDrop(RateRatio):
     # The tables that this batch alone could be judged on.
     comparable_now: Mask
     crossed: Floats | None
+    mix_of: str
 
     failure = Code.RATIO_DROPPED
+    has_other_result = False
 
-    def before(self, pairs: Pairs) -> tuple[Ints, Ints, Ints, Ints]:
+    def now(self, pairs: Pairs) -> FourCounts:
+        return oriented(pairs.counts, self.adverse)
+
+    def before(self, pairs: Pairs) -> FourCounts:
         selected, total = self.then.selected, self.then.total
-        return selected[pairs.low], total[pairs.low], selected[pairs.high], total[pairs.high]
+        counts = selected[pairs.low], total[pairs.low], selected[pairs.high], total[pairs.high]
+        return oriented(counts, self.adverse)
 
     def ratio_before(self, pairs: Pairs) -> Floats:
         x, n, y, m = self.before(pairs)
@@ -202,12 +226,12 @@ class RatioDrop(RateRatio):
     def margin(self, pairs: Pairs) -> Floats:
         margin, limit = self.max_drop - self.drop(pairs), Fraction(repr(self.max_drop))
         near = np.abs(margin) < NEAR_THE_LIMIT
-        now, before = _capped_ratios(*pairs[near].counts), _capped_ratios(*self.before(pairs[near]))
+        now, before = _capped_ratios(*self.now(pairs[near])), _capped_ratios(*self.before(pairs[near]))
         margin[near] = [float(limit - old + new) for new, old in zip(now, before, strict=True)]
         return margin
 
     def change_z(self, pairs: Pairs) -> Floats:
-        return change_z(pairs.counts, self.before(pairs))
+        return change_z(self.now(pairs), self.before(pairs))
 
     def p(self, pairs: Pairs) -> Floats:
         """The change must be significant, and so must the gap itself, whose exact test guards small groups."""
@@ -217,12 +241,13 @@ class RatioDrop(RateRatio):
         """With strata, how much of each change is mix, and how much rates."""
         if self.crossed is None:
             return {}
-        mix, rates = mix_and_rates(self.crossed[..., pairs.low], self.crossed[..., pairs.high])
+        top, bottom = (pairs.high, pairs.low) if self.adverse else (pairs.low, pairs.high)
+        mix, rates = mix_and_rates(self.crossed[..., top], self.crossed[..., bottom])
         return {"mix_effect": mix, "rate_effect": rates}
 
     def facts(self, pairs: Pairs) -> Figures:
         own = {"baseline_ratio": self.ratio_before(pairs), "max_drop": np.full(len(pairs), self.max_drop)}
-        return {**super().facts(pairs), **own, **self.causes(pairs)}
+        return {**super().facts(pairs), **own, **self.causes(pairs), "mix_of": [self.mix_of] * len(pairs)}
 
     def details(self, pairs: Pairs, code: Code, tally: Tally) -> Figures:
         """This batch's counts alone do not say how many more rows would settle a warning."""
@@ -273,6 +298,7 @@ def _figures(verdicts: Verdicts[RatioDrop]) -> dict[str, Floats]:
         "change": ratio - before,
         "drop": np.maximum(measure.drop(pairs), 0),
         "p_value": np.where(pairs.low == pairs.high, np.nan, p),
+        "adjusted_p": verdicts.adjusted_p_by_line(ahead=np.zeros(len(pairs), dtype=bool)),
         **measure.causes(pairs),
     }
     return {key: np.where(verdicts.tested, values, np.nan) for key, values in figures.items()}
@@ -297,9 +323,11 @@ def _changes_of_mix(now: Tally, then: Tally, alpha: float) -> Iterator[Observati
         if not is_group[line]:
             yield Observation(head, Code.UNKNOWN_SHARE_CHANGED, "warn", UNKNOWN_LABEL, facts=shares)
         elif new[line]:
-            yield Observation(head, Code.NO_EVIDENCE, "warn", now.labels[line], topic="not_in_baseline")
+            # A rare group comes and goes by chance.
+            status: Status = "warn" if significant[line] or now.total[line] >= LARGE_GROUP else "pass"
+            yield Observation(head, Code.NO_EVIDENCE, status, now.labels[line], topic="not_in_baseline")
         elif gone[line]:
-            status: Status = "warn" if significant[line] else "pass"
+            status = "warn" if significant[line] else "pass"
             yield Observation(
                 head, Code.GROUP_MISSING, status, now.labels[line], facts={"rows": int(then.total[line])}
             )

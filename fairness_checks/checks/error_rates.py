@@ -23,13 +23,14 @@ from fairness_checks.judging.check import (
     conditions,
     required_label,
 )
-from fairness_checks.judging.compare import Standard, compare
-from fairness_checks.judging.findings import Observation, no_evidence
+from fairness_checks.judging.compare import compare
+from fairness_checks.judging.findings import Observation, doubt, no_evidence
 from fairness_checks.judging.measures import NEAR_THE_LIMIT, RateRatio, Survey, set_aside
 from fairness_checks.judging.messages import RATE_NAMES
 from fairness_checks.judging.pairs import LARGE_GROUP, NO_LINE, Pairing, Pairs
 from fairness_checks.judging.rates import RateTables, lowest_ratio, rate_observations, ratio_figures
 from fairness_checks.judging.tables import (
+    ADJUSTED_P,
     GROUP,
     INTERVAL,
     P_VALUE,
@@ -39,6 +40,7 @@ from fairness_checks.judging.tables import (
     Sheet,
     add_observations,
     divide,
+    has_low_notes,
     indexes,
     plain,
 )
@@ -138,6 +140,7 @@ class ErrorRatio(RateRatio):
     confusion: Confusion
 
     either_way = True
+    has_other_result = False
 
     def survey(self, pairing: Pairing) -> Survey:
         """Where every labelled row is alike, the rates are equal whatever the model does."""
@@ -226,13 +229,17 @@ class ErrorRateCheck(RateCheck):
     def inputs(self, definitions: Definitions) -> Iterator[Input]:
         yield from super().inputs(definitions)
         decision, label = definitions.decision, required_label(definitions)
-        if decision and label.model_dump(exclude={"missing"}) == decision.model_dump(exclude={"missing"}):
+        if decision and label.model_dump(exclude={"missing"}) == decision.model_dump(
+            exclude={"missing", "adverse"}
+        ):
             raise MisplacedError("the `label` is the `decision` itself. Name the column of true outcomes.")
         yield conditions(*definitions.deciding, label)
 
     def judge(self, batch: Batch) -> Judgement:
         label = required_label(batch.definitions)
-        cohorts, accounting = self.decisions(batch)
+        decisions, accounting = self.decisions(batch)
+        # `positive` says which result the rates are of, however the decision was stated.
+        cohorts = [cohort._replace(head=cohort.head._replace(harm=None)) for cohort in decisions]
         sheets = self._sheets(batch, cohorts)
         cells, _, states = cohorts[0]
         unlabelled = cells.rows(judged(states) & ~judged(self._labels(batch, cohorts[0])))
@@ -266,7 +273,7 @@ class ErrorRateCheck(RateCheck):
         else:
             measure = ErrorDifference(_MIN_RATIO, confusion, self.max_difference)
         verdicts = compare(
-            confusion.tally.where(has_rate), measure, Standard(self.alpha, self.reference, self.evidence)
+            confusion.tally.where(has_rate), measure, replace(self.standard, evidence=self.evidence)
         )
         pairs = verdicts.pairing.against_reference()
         figures = {
@@ -298,8 +305,9 @@ class ErrorRateCheck(RateCheck):
                     "rows": int(rows[line]),
                     "limit": self.max_unlabelled,
                 }
+                head = tally.head_of(line)
                 yield Observation(
-                    tally.head_of(line), Code.FEW_LABELS, "warn", tally.labels[line], facts=facts
+                    head, Code.FEW_LABELS, doubt(head, rows[line]), tally.labels[line], facts=facts
                 )
 
     def _trade_off(self, definitions: Definitions, sheets: Sequence[Sheet]) -> Iterator[str]:
@@ -320,9 +328,10 @@ class ErrorRateCheck(RateCheck):
     def _judgement(self, sheets: Sequence[Sheet], accounting: Accounting, notes: list[str]) -> Judgement:
         names = " or ".join(RATE_NAMES[metric] for metric in self.metrics)
         scope = counted(len(sheets), "table")
+        unclear = f"Nothing fails in {scope}" if has_low_notes(sheets) else ""
         if self.max_difference is None:
             limit, observed = self.min_ratio or _MIN_RATIO, lowest_ratio(sheets)
-            summary = f"No group's {names} is below {limit:g} of another's in {scope}"
+            summary = unclear or f"No group's {names} is below {limit:g} of another's in {scope}"
             summary += "" if observed is None else f"; the lowest ratio is {ratio_text(observed, limit)}"
             chart = Chart(kind="intervals", x_label="Ratio of the rate to the reference's", rules=(limit,))
             measures: tuple[Column, ...] = (RATIO, INTERVAL)
@@ -330,9 +339,9 @@ class ErrorRateCheck(RateCheck):
             gaps = [row["difference"] for sheet in sheets for row in sheet.groups]
             limit, observed = self.max_difference, max((gap for gap in gaps if gap is not None), default=None)
             summary = (
-                f"No group's {names} is more than {limit * 100:g} points from another's in {scope}; the "
-                f"widest gap is {(observed or 0) * 100:.1f}"
+                unclear or f"No group's {names} is more than {limit * 100:g} points from another's in {scope}"
             )
+            summary += f"; the widest gap is {(observed or 0) * 100:.1f}"
             label = "Difference from the reference"
             chart = Chart(kind="bars", x_label=label, value="difference", interval=None, rules=(limit,))
             measures = (_DIFFERENCE,)
@@ -340,7 +349,7 @@ class ErrorRateCheck(RateCheck):
             sheets=sheets,
             summary=summary,
             accounting=accounting,
-            columns=(GROUP, RATE, *measures, P_VALUE, *_MATRIX_COLUMNS),
+            columns=(GROUP, RATE, *measures, P_VALUE, ADJUSTED_P, *_MATRIX_COLUMNS),
             chart=chart,
             observed=observed,
             threshold=limit,
@@ -357,7 +366,13 @@ def _groups_without_a_rate(confusion: Confusion, lines: Mask) -> Iterator[Observ
             seen = no_evidence(
                 head, f"none of {group}'s {counted(rows, 'row')} has a label", others_judged=True
             )
-            yield replace(seen, status=seen.status if rows >= LARGE_GROUP else "warn", group=group)
+            yield replace(
+                seen,
+                status="fail" if head.is_whole and rows >= LARGE_GROUP else doubt(head, rows),
+                group=group,
+            )
         else:
             reason = f"{group} has no labelled row with {DENOMINATORS[head.metric or '']}"
-            yield replace(no_evidence(head, reason, others_judged=True), status="warn", group=group)
+            yield replace(
+                no_evidence(head, reason, others_judged=True), status=doubt(head, rows), group=group
+            )

@@ -15,7 +15,7 @@ from fairness_checks.judging.pairs import OVERALL
 from fairness_checks.judging.tables import RATIO, Sheet
 from fairness_checks.judging.tally import Cohort, Head
 from fairness_checks.policy.base import MisplacedError
-from fairness_checks.policy.conditions import OutOfOrder
+from fairness_checks.policy.conditions import Ladder, OutOfOrder
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.result import Code, Column
 from fairness_checks.wording import END_TO_END
@@ -40,21 +40,23 @@ class Funnel(RatioCheck):
         yield strata(self.within)
 
     def judge(self, batch: Batch) -> Judgement:
+        stages = batch.definitions.stages
         names = [*(stage.name for stage in batch.definitions.steps), END_TO_END]
+        steps = stages.step_names if isinstance(stages, Ladder) else {}
         cohorts = []
         for attribute in self.attributes(batch.definitions):
             cells = batch.cells(self.need_by_group(batch, attribute))
             walk = batch.walk(cells, self.out_of_order)
             accounting = batch.accounting(cells, walk.end_to_end)
             for name, states in zip(names, (*walk.stages, walk.end_to_end), strict=True):
-                cohorts.append(Cohort(cells, Head(attribute, name), states))
+                cohorts.append(Cohort(cells, Head(attribute, name, step=steps.get(name)), states))
 
         judgement = self.judge_cohorts(batch, cohorts, accounting)
         funnels: dict[Head, list[Sheet]] = {}
         for sheet in judgement.sheets:
-            funnels.setdefault(sheet.head._replace(stage=None), []).append(sheet)
-        for *stages, whole in funnels.values():
-            _Trace(stages, whole).annotate()
+            funnels.setdefault(sheet.head._replace(stage=None, step=None), []).append(sheet)
+        for *earlier, whole in funnels.values():
+            _Trace(earlier, whole).annotate()
         columns = list(judgement.columns)
         columns.insert(columns.index(RATIO) + 1, _CUMULATIVE)
         return replace(
@@ -85,21 +87,25 @@ class _Trace:
             whole.observations = [self._with_main_stage(seen) for seen in whole.observations]
         ranked = [(row["ratio"], row["group"]) for row in whole.groups if row["ratio"] is not None]
         lowest = min(ranked)[1] if ranked else None
-        whole.details |= {"lowest_group": lowest, "main_stage": self._main_stage(lowest, whole.reference)}
+        main = self._main_stage(lowest, whole.reference)
+        whole.details |= {"lowest_group": lowest, "main_stage": main and main.stage}
 
     def _with_main_stage(self, seen: Observation) -> Observation:
         # The stages explain only the ratios that these tables show.
         other_rows = seen.code == Code.UNEVEN_LOSS or seen.details.keys() & {"pooled_ratio", "batch_alone"}
         if seen.ratio is None or other_rows:
             return seen
-        stage = self._main_stage(seen.group, seen.versus)
-        return seen.with_details(main_stage=stage) if stage else seen
+        main = self._main_stage(seen.group, seen.versus)
+        if not main:
+            return seen
+        named = f"the step {main.step}" if main.step else f"stage {main.stage}"
+        return seen.with_details(main_stage=main.stage).with_facts(main_stage=named)
 
-    def _main_stage(self, group: str | None, versus: str | None) -> str | None:
+    def _main_stage(self, group: str | None, versus: str | None) -> Head | None:
         """The stage at which the group is furthest behind, if there is one."""
         steps = [(_ratio(rates, group, versus), at) for at, rates in enumerate(self._rates)]
         behind = [(step, at) for step, at in steps if step is not None and step < 1]
-        return self._stages[min(behind)[1]].head.stage if behind else None
+        return self._stages[min(behind)[1]].head if behind else None
 
 
 def _rates(stage: Sheet) -> dict[str | None, float]:

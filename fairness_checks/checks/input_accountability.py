@@ -24,6 +24,7 @@ from fairness_checks.judging.moments import Moments, Summation
 from fairness_checks.judging.outliers import hidden_gaps
 from fairness_checks.judging.pairs import Pairs
 from fairness_checks.judging.tables import (
+    ADJUSTED_P,
     GROUP,
     INTERVAL,
     P_VALUE,
@@ -49,6 +50,7 @@ COLUMNS = (
     Column("difference", "In std. dev.", "number"),
     INTERVAL,
     P_VALUE,
+    ADJUSTED_P,
 )
 # Of the feature and the target: all that robust errors need.
 _POWERS = ((2, 2), (1, 3), (0, 4))
@@ -117,7 +119,8 @@ class InputAccountability(Check):
     def _compare(self, feature: str, moments: Moments) -> tuple[list[Sheet], float | None]:
         """One feature's tables, and its widest gap."""
         measure = UnexplainedGap(moments, self.max_difference, feature, self.target)
-        verdicts = compare_gaps(measure, self.alpha, 1 / len(self.features))
+        # This check only warns by default, so a warning of what could be chance would read as a flag.
+        verdicts = compare_gaps(measure, self.alpha, warn_alpha=0, part=1 / len(self.features))
         pairs = verdicts.pairing.against_reference()
         coefficient, robust, _ = measure.fit.contrast(pairs.low, pairs.high)
         figures = {
@@ -147,8 +150,6 @@ class UnexplainedGap(Gap):
     """Two groups' difference in a feature after a regression on the target, in the feature's standard deviations."""
 
     topic = "features"
-    # This check only warns by default, so a warning here would read as a flag.
-    doubt = "pass"
 
     def __init__(self, moments: Moments, limit: float, feature: str, target: str) -> None:
         super().__init__(moments.tally, limit)

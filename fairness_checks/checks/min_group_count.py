@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Annotated
 
@@ -17,7 +18,7 @@ from fairness_checks.judging.tally import Head, tally_cohorts
 from fairness_checks.labels import label_key
 from fairness_checks.policy.base import Many, MisplacedError, Name, Share
 from fairness_checks.policy.definitions import Definitions
-from fairness_checks.result import Chart, Code, GroupRow
+from fairness_checks.result import Chart, Code, GroupRow, worst
 from fairness_checks.wording import counted
 
 
@@ -64,9 +65,9 @@ class MinGroupCount(Check):
         for at, sheet in enumerate(sheets):
             head, (*known, bucket) = sheet.head, sheet.groups
             if len(known) < fewest_to_judge:
-                sheet.observations.append(
-                    no_evidence(head, tally.why_incomparable(at), others_judged=any_judged)
-                )
+                seen = no_evidence(head, tally.why_incomparable(at), others_judged=any_judged)
+                # Too few groups is what this check looks for, so it is never only a note.
+                sheet.observations.append(replace(seen, status=worst([seen.status, "warn"])))
             elif len(known) < self.min_groups:
                 facts = {"groups": len(known), "least": self.min_groups}
                 sheet.observations.append(Observation(head, Code.TOO_FEW_GROUPS, "fail", facts=facts))

@@ -18,8 +18,15 @@ from fairness_checks.judging.compare import Standard, Verdicts, compare
 from fairness_checks.judging.findings import Observation
 from fairness_checks.judging.measures import RateRatio
 from fairness_checks.judging.pairs import LARGE_GROUP
-from fairness_checks.judging.rates import RateTables, lowest_ratio, rate_tables, ratio_figures, shortfalls
-from fairness_checks.judging.tables import Sheet, add_observations, indexes
+from fairness_checks.judging.rates import (
+    PARITY_COLUMNS,
+    RateTables,
+    lowest_ratio,
+    rate_tables,
+    ratio_figures,
+    shortfalls,
+)
+from fairness_checks.judging.tables import Sheet, add_observations, has_low_notes, indexes
 from fairness_checks.judging.tally import Cohort, SegmentKey, Tally, segment_key, tally_cohorts
 from fairness_checks.policy.base import Many, MisplacedError
 from fairness_checks.policy.groups import Split
@@ -31,6 +38,10 @@ from fairness_checks.wording import counted, ratio_text
 if TYPE_CHECKING:
     from fairness_checks.history.window import EarlierRuns
     from fairness_checks.judging.within import Within
+
+
+# A batch is small if it would usually miss a true ratio that is this part of `min_ratio`.
+_SMALL_BATCH = 0.875
 
 
 class RatioCheck(RateCheck):
@@ -58,7 +69,7 @@ class RatioCheck(RateCheck):
 
     @property
     def standard(self) -> Standard:
-        return Standard(self.alpha, self.reference, self.evidence, self.allow_all_selected)
+        return replace(super().standard, evidence=self.evidence, allow_all_selected=self.allow_all_selected)
 
     @property
     def standard_of_a_view(self) -> Standard:
@@ -66,14 +77,16 @@ class RatioCheck(RateCheck):
         return self.standard.spending(1 / 2 if self.by else 1)
 
     def compare_apart(self, tally: Tally, standard: Standard) -> Verdicts[RateRatio]:
-        return compare(tally, RateRatio(self.min_ratio), standard)
+        return compare(tally, RateRatio(self.min_ratio, adverse=tally.adverse), standard)
 
     def compare_together(self, segments: Tally, standard: Standard) -> Verdicts[RateRatio]:
         """The segments as strata, for a gap that each of them is too small to show."""
         from fairness_checks.judging.strata import StratifiedRatio, segments_as_strata
 
         strata = segments_as_strata(segments)
-        return compare(strata.tally, StratifiedRatio(self.min_ratio, strata), standard)
+        return compare(
+            strata.tally, StratifiedRatio(self.min_ratio, strata, adverse=segments.adverse), standard
+        )
 
     def judge_cohorts(self, batch: Batch, cohorts: Sequence[Cohort], accounting: Accounting) -> Judgement:
         tally, earlier = tally_cohorts(batch, cohorts, self.by), None
@@ -107,17 +120,35 @@ class _Judge:
         add_observations(sheets, uneven_losses(batch, tally.cohorts, check.by, check.alpha, self._again))
         add_observations(sheets, uneven_filters(batch, tally.cohorts, check.alpha, self._again_unsplit))
         add_observations(sheets, _too_few_rows(sheets))
+        measured = (
+            "The reference's adverse rate over the group's" if tally.adverse else "Ratio to the reference"
+        )
+        lowest, scope = ratio_text(observed or 0, limit), counted(len(sheets), "table") + tables.scope
+        summary = f"No ratio is below {limit:g} in {scope}; the lowest is {lowest}"
+        if has_low_notes(sheets) or (observed or 0) < limit:
+            summary = f"Nothing fails in {scope}; the lowest ratio is {lowest}"
         return Judgement(
             sheets=sheets,
-            summary=f"No ratio is below {limit:g} in {counted(len(sheets), 'table')}{tables.scope}; the lowest "
-            f"is {ratio_text(observed or 0, limit)}",
+            summary=summary,
             accounting=accounting,
-            columns=tables.columns,
-            chart=Chart(kind="intervals", x_label=f"Ratio to the reference{tables.scope}", rules=(limit,)),
+            columns=(*tables.columns, *(PARITY_COLUMNS if check.adjust == "none" else ())),
+            chart=Chart(kind="intervals", x_label=f"{measured}{tables.scope}", rules=(limit,)),
             observed=observed,
             threshold=limit,
-            notes=tables.notes,
+            notes=[*tables.notes, *self._reach(tables.verdicts, sheets)],
         )
+
+    def _reach(self, verdicts: Verdicts[RateRatio], sheets: Sequence[Sheet]) -> Iterator[str]:
+        """What a small batch that does not fail could have detected, between its largest groups."""
+        check, pairs = self.check, verdicts.rival_pairs
+        plain = check.evidence == "significant" and not (check.by or check.within)
+        if not plain or not pairs or any(sheet.status == "fail" for sheet in sheets):
+            return
+        largest = pairs[np.argsort(np.minimum(pairs.n, pairs.m))[-1:]]
+        [ratio] = np.nan_to_num(verdicts.measure.detectable(largest))
+        if ratio < _SMALL_BATCH * check.min_ratio:
+            seen = f"only a ratio of roughly {ratio:.2f} or lower" if ratio >= 0.005 else "no gap"
+            yield f"Even between its largest groups, a batch of this size could reliably detect {seen}."
 
     def _again(self, cohorts: Sequence[Cohort]) -> list[Sheet]:
         return self._tables(tally_cohorts(self.batch, cohorts, self.check.by))[1]

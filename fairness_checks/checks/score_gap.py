@@ -9,13 +9,15 @@ import numpy as np
 from pydantic import Field
 
 from fairness_checks.counting.batch import Batch
-from fairness_checks.judging.check import CheckAlpha, Input, Judgement
+from fairness_checks.judging.check import CheckAlpha, Input, Judgement, WarnAlpha
+from fairness_checks.judging.compare import WARN_ALPHA
 from fairness_checks.judging.gaps import Difference, Gap, compare_gaps, gap_sheets
 from fairness_checks.judging.moments import Moments, Summation
 from fairness_checks.judging.outliers import hidden_gaps
 from fairness_checks.judging.pairs import Pairs
 from fairness_checks.judging.scores import ScoreCheck
 from fairness_checks.judging.tables import (
+    ADJUSTED_P,
     GROUP,
     INTERVAL,
     P_VALUE,
@@ -39,6 +41,7 @@ COLUMNS = (
     Column("difference", "Standardised difference", "number"),
     INTERVAL,
     P_VALUE,
+    ADJUSTED_P,
 )
 
 
@@ -51,6 +54,7 @@ class ScoreGap(ScoreCheck):
         default=0.2, description="The largest acceptable gap in mean scores, in standard deviations."
     )
     alpha: CheckAlpha = 0.05
+    warn_alpha: WarnAlpha = WARN_ALPHA
 
     def inputs(self, definitions: Definitions) -> Iterator[Input]:
         yield from super().inputs(definitions)
@@ -89,7 +93,7 @@ class ScoreGap(ScoreCheck):
     def _compare(self, column: str, moments: Moments) -> tuple[list[Sheet], float | None]:
         """The tables, and the widest gap."""
         measure = MeanGap(moments, self.max_difference, column)
-        verdicts = compare_gaps(measure, self.alpha)
+        verdicts = compare_gaps(measure, self.alpha, self.warn_alpha)
         spread = np.sqrt(divide(measure.squares, np.maximum(moments.tally.all_total - 1, 0)))
         return gap_sheets(
             verdicts, {"mean": measure.means, "standard_deviation": spread}

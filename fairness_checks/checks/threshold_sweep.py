@@ -26,7 +26,6 @@ from fairness_checks.judging.check import (
 from fairness_checks.judging.compare import Verdicts
 from fairness_checks.judging.findings import Observation
 from fairness_checks.judging.measures import RateRatio
-from fairness_checks.judging.rates import COLUMNS
 from fairness_checks.judging.scores import SteppedScore, stepped_input
 from fairness_checks.judging.tables import add_observations, divide, lowest, plain
 from fairness_checks.judging.tally import Head, Tally
@@ -96,13 +95,14 @@ class ThresholdSweep(RateCheck):
                     Curve(name=name, points=list(zip(cutoffs, plain(figures[:, at]), strict=True)))
                 )
             sheet.details |= {"failing_cutoffs": swept.cutoffs[fails[:, at]].tolist(), "alternatives": listed}
+        tried = counted(len(cutoffs), "cutoff")
         return Judgement(
             sheets=sheets,
             summary=f"The lowest ratio at `{swept.words(swept.shipped)}` is "
             f"{ratio_text(observed or 0, self.min_ratio)}, and none of "
             f"{counted(len(swept.nearby), 'nearby cutoff')} clearly fails",
             accounting=swept.accounting,
-            columns=COLUMNS,
+            columns=shipped.columns,
             chart=Chart(
                 kind="lines",
                 x_label=f"Cutoff on {swept.column}, the same for everyone",
@@ -112,8 +112,13 @@ class ThresholdSweep(RateCheck):
             ),
             observed=observed,
             threshold=self.min_ratio,
-            notes=() if meets[swept.shipped] else list(self._advice(swept, alternatives)),
+            notes=()
+            if meets[swept.shipped] or alternatives
+            else [f"None of the {tried} tried meets {self.min_ratio:g} in every table."],
             without=shipped.without,
+            better_cutoffs=()
+            if meets[swept.shipped]
+            else [(other.cutoff, self._advice(swept, other)) for other in alternatives],
         )
 
     @property
@@ -157,22 +162,17 @@ class ThresholdSweep(RateCheck):
                         details = {"cutoff": float(swept.cutoffs[at]), "ratio": seen.ratio}
                         yield replace(seen, ratio=None, details=details).with_facts(cutoff=swept.words(at))
 
-    def _advice(self, swept: Sweep, alternatives: list[_Alternative]) -> Iterator[str]:
-        if not alternatives:
-            tried = counted(len(swept.cutoffs), "cutoff")
-            yield f"None of the {tried} tried meets {self.min_ratio:g} in every table."
-        for other in alternatives:
-            accuracy = ""
-            if other.accuracy is not None:
-                accuracy = (
-                    f", with accuracy {other.accuracy:.1%} against {swept.accuracy[swept.shipped]:.1%} now"
-                )
-            yield (
-                f"The cutoff `{swept.comparison}: {spelling(other.cutoff)}`, for everyone, meets "
-                f"{self.min_ratio:g} in this batch: its worst ratio is "
-                f"{ratio_text(other.worst_ratio or 0, self.min_ratio)} and it selects "
-                f"{other.selection_rate:.1%}{accuracy}."
-            )
+    def _advice(self, swept: Sweep, other: _Alternative) -> str:
+        accuracy = ""
+        if other.accuracy is not None:
+            accuracy = f", with accuracy {other.accuracy:.1%} against {swept.accuracy[swept.shipped]:.1%} now"
+        verb = "spares" if swept.tally(swept.shipped).adverse else "selects"
+        return (
+            f"The cutoff `{swept.comparison}: {spelling(other.cutoff)}`, for everyone, meets "
+            f"{self.min_ratio:g} in this batch: its worst ratio is "
+            f"{ratio_text(other.worst_ratio or 0, self.min_ratio)} and it {verb} "
+            f"{other.selection_rate:.1%}{accuracy}."
+        )
 
 
 def _worst_failures(verdicts: Verdicts[RateRatio]) -> list[Observation]:
@@ -216,18 +216,21 @@ class Sweep:
 
 
 def sweep(check: Check, batch: Batch, stepped: SteppedScore, nearby: float) -> Sweep:
-    """`nearby` is the share of those selected by which a near cutoff may change their number."""
+    """`nearby` is the share of those who meet the cutoff by which a near one may change their number."""
     assert batch.definitions.decision
     [(comparison, cutoff)] = batch.test(batch.definitions.decision).bounds.items()
-    upward, strict = comparison in ("at_least", "above"), comparison in ("above", "at_most")
+    harm, strict = batch.definitions.harm, comparison in ("above", "at_most")
+    # Whether the high scores are the selected ones.
+    upward = (comparison in ("at_least", "above")) != bool(harm)
     scale, survey = stepped.scale(), batch.cells(amount_need(stepped.column) | batch.decision_need())
     chosen = survey.rows(batch.decision(survey) == YES)
     below = chosen if not upward else int(scale.rows.sum()) - chosen
-    starts = _starts(scale, below, nearby * chosen, strict)
+    reach = nearby * (int(scale.rows.sum()) - chosen if harm else chosen)
+    starts = _starts(scale, below, reach, strict)
 
     cells = stepped.cells(starts)
     states = batch.decision(cells)
-    tally = check.tally(batch, cells, states)
+    tally = check.tally(batch, cells, states, harm=harm)
     # The shipped cutoff takes its place among the others, and the decision itself says who is past it.
     shipped = int((np.cumsum(scale.rows)[starts - 1] < below).sum())
     band = np.searchsorted(starts, scale.step(cells), side="right") + ((states == YES) == upward)
@@ -250,7 +253,7 @@ def sweep(check: Check, batch: Batch, stepped: SteppedScore, nearby: float) -> S
         batch.accounting(cells, states),
         np.insert([float(scale.cutoff(start, strict=strict)) for start in starts.tolist()], shipped, cutoff),
         shipped,
-        [at for at in near if moved[at] <= nearby * chosen or abs(at - shipped) == 1],
+        [at for at in near if moved[at] <= reach or abs(at - shipped) == 1],
         selected,
         divide(right + cells.rows(outcome == NO) - wrong, np.array(cells.rows(judged(outcome)))),
         tally,

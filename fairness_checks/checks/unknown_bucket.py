@@ -9,8 +9,10 @@ import numpy as np
 from pydantic import Field
 
 from fairness_checks.counting.batch import Batch
-from fairness_checks.judging.check import Check, CheckAlpha, Input, Judgement, MinRatio, conditions
+from fairness_checks.judging.check import Check, CheckAlpha, Input, Judgement, MinRatio, WarnAlpha, conditions
+from fairness_checks.judging.compare import WARN_ALPHA, warns
 from fairness_checks.judging.findings import Observation, no_evidence
+from fairness_checks.judging.measures import impact_ratio, oriented
 from fairness_checks.judging.pairs import NO_LINE
 from fairness_checks.judging.tables import (
     GROUP,
@@ -32,7 +34,7 @@ from fairness_checks.judging.unknown import ALPHA, MAX_SHARE, MIN_RATIO, Buckets
 from fairness_checks.policy.base import Share
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.result import Chart, Code, Column, Status
-from fairness_checks.stats.exact import ratio, tipping_point
+from fairness_checks.stats.exact import tipping_point
 from fairness_checks.wording import UNKNOWN_LABEL
 
 _DECISION_COLUMNS = (
@@ -57,6 +59,7 @@ class UnknownBucket(Check):
     max_share: Share = Field(default=MAX_SHARE, description="The largest acceptable share of unknown rows.")
     min_ratio: MinRatio = MIN_RATIO
     alpha: CheckAlpha = ALPHA
+    warn_alpha: WarnAlpha = WARN_ALPHA
 
     def attributes(self, definitions: Definitions) -> list[str]:
         names = super().attributes(definitions)
@@ -111,11 +114,13 @@ class UnknownBucket(Check):
         tally, versus = buckets.tally, buckets.versus
         reference = buckets.references.line[tally.table]
         group = tally.selected, tally.total
-        tipping = tipping_point(
-            *group, tally.selected[versus], tally.total[versus], *buckets.hidden, self.min_ratio
-        )
+        pair = oriented((*group, tally.selected[versus], tally.total[versus]), tally.adverse)
+        selected, rejected = buckets.hidden
+        hidden = (rejected, selected) if tally.adverse else (selected, rejected)
+        tipping = tipping_point(*pair, *hidden, self.min_ratio)
+        shown = *group, tally.selected[reference], tally.total[reference]
         return {
-            "ratio": ratio(*group, tally.selected[reference], tally.total[reference], self.min_ratio),
+            "ratio": impact_ratio(shown, tally.adverse, self.min_ratio),
             "worst_case_ratio": buckets.worst_case,
             "tipping_point": only(tipping, (versus != NO_LINE) & (tipping >= 0)),
         }
@@ -133,8 +138,11 @@ class UnknownBucket(Check):
         for table in indexes((tally.unknown_total == 0) & self.required):
             head, rows = tally.heads[table], int(tally.rows[table])
             share = unknown[head.attribute] / everyone[head.attribute]
-            by_chance = share > 0 and (1 - share) ** rows >= buckets.level
-            status: Status = "warn" if by_chance else "fail"
+            p = (1 - share) ** rows
+            by_chance = share > 0 and p >= buckets.level
+            status: Status = "fail"
+            if by_chance:
+                status = "warn" if warns(np.array(p * buckets.tables_tested), self.warn_alpha) else "pass"
             yield Observation(
                 head, Code.ABSENT, status, UNKNOWN_LABEL, facts={"rows": rows, "by_chance": by_chance}
             )

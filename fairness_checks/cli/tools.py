@@ -54,6 +54,8 @@ def lint(policy_path: str) -> None:
     from fairness_checks.gate.policy import load_policy
 
     policy = load_policy(policy_path)
+    if policy.decision:
+        policy.decision.refuse_unstated_harm()
     show(
         f"{policy_path} is a valid policy: {counted(len(policy.checks), 'check')} on "
         f"{counted(len(policy.groups), 'attribute')}, reading {listed(policy.columns(), 30)}."

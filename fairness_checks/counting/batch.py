@@ -113,6 +113,7 @@ class Batch(Scope):
     def decision(self, cells: Cells) -> Ints:
         """YES, NO, EXCLUDED or WITHDRAWN for each cell. With no decision in the policy, every cell is NO."""
         if decision := self.definitions.decision:
+            decision.refuse_unstated_harm()
             everyone = np.ones(len(cells.counts), dtype=bool)
             return settle_missing(self.states(cells, decision), everyone, decision, cells, "The decision")
         return self.walk(cells).end_to_end if self.definitions.steps else np.full(len(cells.counts), NO)

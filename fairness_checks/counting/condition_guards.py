@@ -104,8 +104,9 @@ def _refuse_other_scale(test: Test, cells: Cells, numeric: Mask) -> None:
 
 def _refuse_typos(test: Test, cells: Cells) -> None:
     condition, absent = test.condition, absent_values(test, cells)
-    # Under an outcome's lone `none_of`, a rejection that is mistyped in only some rows would select them.
-    selects_the_rest = isinstance(condition, Condition) and bool(condition.none_of) and not test.closed
+    # Where an outcome lists only the rejections, one that is mistyped in just some rows would select them.
+    rejections = condition.one_of if condition.is_harm else condition.none_of
+    selects_the_rest = isinstance(condition, Condition) and bool(rejections) and not test.closed
     suspects = test.listed if selects_the_rest else absent
     if not suspects:
         return

@@ -119,7 +119,7 @@ class Test:
 
     @cached_property
     def state(self) -> Callable[[object], int]:
-        """What one value of the key means."""
+        """What one value of the key means. YES is always the favourable result, even where the condition is a harm."""
         condition, key = self.condition, self.key
         named = dict.fromkeys(match_keys(condition.one_of or ()), YES)
         named |= dict.fromkeys(match_keys(condition.none_of or ()), NO)
@@ -140,7 +140,11 @@ class Test:
                 return NO if condition.one_of else YES
             return int(TRUTH[label]) if label in TRUTH else UNREADABLE
 
-        return state
+        def turned(value: object) -> int:
+            met = state(value)
+            return {YES: NO, NO: YES}.get(met, met)
+
+        return turned if condition.is_harm else state
 
     def _band_state(self, key: Bands, band: int) -> int:
         for comparison, value in self.bounds.items():

@@ -12,8 +12,17 @@ HIDDEN = "hidden"
 WITHHELD = "Its figures are withheld, because hidden counts might be worked out from them."
 
 # What each figure is computed from. One that is in no set is never shown.
-_FROM_THE_LINE = {"selected", "rate"}
-_FROM_THE_PAIR = {"ratio", "interval", "p_value", "standard_deviations", "shortfall"}
+_FROM_THE_LINE = {"selected", "rate", "adverse", "adverse_rate"}
+_FROM_THE_PAIR = {
+    "ratio",
+    "interval",
+    "p_value",
+    "standard_deviations",
+    "shortfall",
+    "expected",
+    "expected_adverse",
+    "shortfall_to_parity",
+}
 _FROM_THE_ATTRIBUTE = {"share", "cumulative_ratio", "worst_case_ratio", "tipping_point"}
 # The unknown bucket has none of these, so there is nothing to hide.
 _NOT_OF_THE_BUCKET = _FROM_THE_PAIR | (_FROM_THE_ATTRIBUTE - {"share"})
@@ -82,13 +91,22 @@ def hide_small_counts(result: Result, below: int) -> list[CheckResult]:
         entered = check.name in ledger.checks
         tables = [redact(check, table) for table in check.tables] if entered else ()
         message = "" if entered else WITHHELD
-        checks.append(replace(check, message=message, observed=None, notes=(), tables=tables))
+        checks.append(
+            replace(check, message=message, observed=None, notes=(), columns=_columns(check), tables=tables)
+        )
     return checks
+
+
+def _columns(check: CheckResult) -> list[Column]:
+    """An adjusted p would tell how many of the table's groups are small."""
+    return [column for column in check.columns if column.key != "adjusted_p"]
 
 
 def _masked(row: GroupRow, shown: set[str], check: CheckResult) -> GroupRow:
     masked: GroupRow = {}
-    for key in ("group", "unknown", "total", *(column.key for column in check.columns)):
+    # With a harm the columns name other figures, but an audit's tables are of these.
+    favourable = [key for key in ("selected", "rate") if "adverse" in row]
+    for key in ("group", "unknown", "total", *favourable, *(column.key for column in _columns(check))):
         if key in shown:
             masked[key] = row.get(key)
         else:

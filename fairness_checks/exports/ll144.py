@@ -37,7 +37,7 @@ def ll144_tables(result: Result, hide_below: int | None = None) -> str:
     real = {check.name: check for check in result.checks}
     shown = {check.name: check for check in publication.checks}
     cutoffs = [(cut.comparison, cut.median) for cut in result.cutoffs if cut.of == "decision"]
-    scoring = cutoffs == [("above", True)]
+    scoring = cutoffs == [("above", True)] and not result.policy["decision"].get("adverse")
     blocks = []
     for kind, (check, at) in sections:
         if not shown[check].tables:

@@ -62,4 +62,5 @@ def decision_sentence(result: Result, opening: str = "Someone is selected") -> s
     for key in ("one_of", "none_of"):
         if key in decision:
             tests.append(f"{key.replace('_', ' ')} {listed(decision[key])}")
-    return f"{opening} when {decision['column']!r} is {' and '.join(tests) or 'yes'}."
+    when = "unless" if decision.get("adverse") else "when"
+    return f"{opening} {when} {decision['column']!r} is {' and '.join(tests) or 'yes'}."

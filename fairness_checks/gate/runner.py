@@ -6,7 +6,7 @@ import datetime as dt
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, replace
 from pathlib import Path
@@ -14,18 +14,18 @@ from typing import TYPE_CHECKING
 
 import pydantic_core
 
+from fairness_checks.causes import causes
 from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.engines.temporary import remove_abandoned
+from fairness_checks.errors import PolicyError
+from fairness_checks.gate.conclusion import conclude
 from fairness_checks.gate.policy import Policy, PolicyLike, load_policy
 from fairness_checks.gate.waivers import Waivers
-from fairness_checks.judging.check import Check, Judgement, needs, surveys
-from fairness_checks.judging.tables import Sheet
+from fairness_checks.judging.check import needs, surveys
 from fairness_checks.result import (
     Accounting,
     CheckResult,
-    Code,
-    Finding,
     Result,
     Status,
     Table,
@@ -35,6 +35,7 @@ from fairness_checks.result import (
 from fairness_checks.sources.opening import Opener
 from fairness_checks.stored import local_path
 from fairness_checks.version import __version__
+from fairness_checks.wording import table_title
 
 if TYPE_CHECKING:
     from fairness_checks.engines.duckdb import Progress
@@ -86,17 +87,27 @@ def judge(
     """Judge data that is already open. Policies judged on one scanner share its scans."""
     now = dt.datetime.now(dt.UTC)
     scanner.reader.require(policy.columns())
-    batch = Batch(scanner, policy, policy.order_rule, policy.folder, _history_folder(history), batch_id)
+
+    def batch_of(definitions: Policy) -> Batch:
+        return Batch(
+            scanner, definitions, policy.order_rule, policy.folder, _history_folder(history), batch_id
+        )
+
+    batch = batch_of(policy)
     batch.prefetch(surveys(batch, policy.checks))
     batch.prefetch(needs(batch, policy.checks))
     waivers = Waivers(policy.waivers, now.date())
-    checks = [
-        _conclude(check, name, check.judge(batch), waivers)
-        for check, name in zip(policy.checks, policy.check_names, strict=True)
-    ]
+    checks = []
+    for check, name in zip(policy.checks, policy.check_names, strict=True):
+        judgement = check.judge(batch)
+        advice = [
+            note + _elsewhere(batch_of, policy, cutoff, now.date())
+            for cutoff, note in judgement.better_cutoffs
+        ]
+        checks.append(conclude(check, name, replace(judgement, notes=[*judgement.notes, *advice]), waivers))
     status = worst(check.status for check in checks)
     effective, accounting = policy.effective(), _accounting(policy, checks)
-    return Result(
+    result = Result(
         status=status,
         strict=strict,
         name=policy.name,
@@ -118,50 +129,37 @@ def judge(
         notes=batch.notes,
         checks=checks,
     )
+    return replace(result, reasons=[cause.reason for cause in causes(result)])
 
 
 def _history_folder(history: HistoryFolder) -> Path | None:
     return None if history is None else local_path(history, "`history`")
 
 
-def _conclude(check: Check, name: str, judgement: Judgement, waivers: Waivers) -> CheckResult:
-    def soften(sheet: Sheet) -> Sheet:
-        observations = [waivers.apply(name, judgement, seen) for seen in sheet.observations]
-        if check.severity == "warn":
-            observations = [
-                replace(seen, status="warn") if seen.status == "fail" else seen for seen in observations
-            ]
-        return replace(sheet, observations=observations)
-
-    tables = [(soften(sheet) if sheet.status == "fail" else sheet).finish() for sheet in judgement.sheets]
-    status = worst(table.status for table in tables)
-    flagged = [found for table in tables for found in table.findings if found.status == status != "pass"]
-    return CheckResult(
-        type=check.type,
-        name=name,
-        status=status,
-        message=_headline(flagged) if flagged else judgement.summary,
-        observed=judgement.observed,
-        threshold=judgement.threshold,
-        settings=check.settings(),
-        accounting=judgement.accounting,
-        notes=judgement.notes,
-        columns=judgement.columns,
-        chart=judgement.chart,
-        tables=tables,
-    )
+def _elsewhere(batch_of: Callable[[Policy], Batch], policy: Policy, cutoff: float, today: dt.date) -> str:
+    """What the policy's other checks would say at a cutoff that a sweep suggests."""
+    moved = policy.with_cutoff(cutoff)
+    batch, waivers = batch_of(moved), Waivers(policy.waivers, today)
+    failing, unjudged = [], []
+    for check, name in zip(moved.checks, moved.check_names, strict=True):
+        if check.type == "threshold_sweep":
+            continue
+        try:
+            batch.prefetch(surveys(batch, [check]))
+            batch.prefetch(needs(batch, [check]))
+            if conclude(check, name, check.judge(batch), waivers).status == "fail":
+                failing.append(name)
+        except PolicyError:
+            # As with a baseline, which was cut elsewhere.
+            unjudged.append(name)
+    text = f" But {' and '.join(failing)} would still fail there." if failing else ""
+    return text + (f" {' and '.join(unjudged)} cannot be judged there." if unjudged else "")
 
 
 def _accounting(policy: Policy, checks: Sequence[CheckResult]) -> Accounting:
     """The decision's where a check judges it, and else the one that judged fewest rows, in any order of checks."""
     deciding = [done for check, done in zip(policy.checks, checks, strict=True) if check.judges_decision]
     return min((check.accounting for check in deciding or checks), key=astuple)
-
-
-def _headline(flagged: Sequence[Finding]) -> str:
-    """The finding with the firmest evidence, and how many others there are."""
-    first = min(flagged, key=lambda finding: (finding.code == Code.TOO_FEW_ROWS, finding.adjusted_p or 0))
-    return first.message + (f" (and {len(flagged) - 1:,} more)" if len(flagged) > 1 else "")
 
 
 def _verdict(status: Status, strict: bool, checks: Sequence[CheckResult]) -> str:
@@ -173,7 +171,11 @@ def _verdict(status: Status, strict: bool, checks: Sequence[CheckResult]) -> str
 
 def _fingerprint(checks: Sequence[CheckResult]) -> str:
     """Equal for equal counts, whatever the engine, the order of rows or the case of labels."""
-    counts = [(table.title, _own_counts(table)) for check in checks for table in check.counted_tables]
+    counts = [
+        (table_title(table.attribute, table.stage, table.segment, table.metric), _own_counts(table))
+        for check in checks
+        for table in check.counted_tables
+    ]
     return hashlib.sha256(pydantic_core.to_json(counts).decode().casefold().encode()).hexdigest()
 
 

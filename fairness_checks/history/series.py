@@ -127,9 +127,10 @@ def _meaning(
     try:
         options = [policy, *(options for check in policy["checks"] for options in check.values())]
         order_rule = next((each["out_of_order"] for each in options if "out_of_order" in each), "error")
+        decision = policy.get("decision") and {"adverse": False} | policy["decision"]
         return {
             "groups": [policy["groups"].get(name) for name in names],
-            "decision": [policy.get("decision"), policy["stages"], policy["stages"] and order_rule],
+            "decision": [decision, policy["stages"], policy["stages"] and order_rule],
             "filters": policy["data"]["where"],
         }
     except (AttributeError, KeyError, TypeError):

@@ -76,17 +76,18 @@ def over_window(
 
 
 def _merge(pooled: Sequence[Observation], alone: Sequence[Observation], runs: int) -> Iterator[Observation]:
-    """History may settle a ratio that could be chance. It excuses nothing else."""
-    said = {(seen.head, seen.code, seen.group, seen.versus) for seen in pooled}
+    """A window only adds findings to the batch's own."""
+    said = {(seen.head, seen.code, seen.group, seen.versus, seen.status) for seen in pooled}
     flagged = {(seen.head, seen.group) for seen in pooled if seen.status != "pass"}
     for seen in pooled:
         yield seen.with_facts(runs=runs)
     for seen in alone:
         own = seen.with_details(batch_alone=True)
-        new = (seen.head, seen.code, seen.group, seen.versus) not in said
+        new = (seen.head, seen.code, seen.group, seen.versus, seen.status) not in said
         if seen.code == Code.INCONCLUSIVE:
-            if (seen.head, seen.group) not in flagged:
-                yield replace(own, status="pass", ratio=None)
+            if new and (seen.head, seen.group) not in flagged:
+                # A note's ratio stays out of the check's observed figure, which is that of the pool.
+                yield own if seen.status == "warn" else replace(own, ratio=None)
         # A failure is kept even if the pool repeats it: it may be below a waiver's floor on its own.
         elif seen.status == "fail" or (seen.status == "warn" and new):
             yield own

@@ -13,7 +13,7 @@ from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Cells, Ints
 from fairness_checks.counting.keys import Need
 from fairness_checks.errors import did_you_mean
-from fairness_checks.judging.compare import Evidence
+from fairness_checks.judging.compare import WARN_ALPHA, Adjust, Evidence, Standard
 from fairness_checks.judging.pairs import HIGHEST, OVERALL
 from fairness_checks.judging.tables import Sheet
 from fairness_checks.judging.tally import Cohort, Head, SegmentKey, Tally, tally_cohorts
@@ -26,6 +26,10 @@ from fairness_checks.result import Accounting, Chart, Column
 # Options that mean the same in every check that has them.
 MinRatio = Annotated[Ratio, Field(description="The lowest acceptable ratio.")]
 CheckAlpha = Annotated[Alpha, Field(description="The chance of a false flag that the whole check may take.")]
+WarnAlpha = Annotated[
+    Ratio,
+    Field(description="What could be chance warns if its adjusted p is under this, and is a note if not."),
+]
 CheckEvidence = Annotated[Evidence, Field(description="What it takes for a low ratio to fail.")]
 AllowAllSelected = Annotated[bool, Field(description="Pass a batch in which everyone is selected.")]
 Severity = Annotated[
@@ -98,6 +102,8 @@ class Judgement:
     notes: Sequence[str] = ()
     # The tables that it would have with no rows in these segments, if it judges its segments together.
     without: Callable[[frozenset[SegmentKey]], Sequence[Sheet]] | None = None
+    # Other values for the decision's cutoff that would satisfy this check, each with a note that says so.
+    better_cutoffs: Sequence[tuple[float, str]] = ()
 
 
 class Check(Section):
@@ -158,12 +164,16 @@ class Check(Section):
             cells = batch.cells(self.need_by_group(batch, attribute))
             states = batch.decision(cells)
             accounting = batch.accounting(cells, states)
-            cohorts.append(Cohort(cells, Head(attribute), states))
+            cohorts.append(Cohort(cells, Head(attribute, harm=batch.definitions.harm), states))
         return cohorts, accounting
 
-    def tally(self, batch: Batch, cells: Cells, states: Ints, metric: str | None = None) -> Tally:
+    def tally(
+        self, batch: Batch, cells: Cells, states: Ints, metric: str | None = None, harm: str | None = None
+    ) -> Tally:
         """The tables of cells that were counted with `groups_need`."""
-        heads = [Head(attribute, metric=metric) for attribute in self.attributes(batch.definitions)]
+        heads = [
+            Head(attribute, metric=metric, harm=harm) for attribute in self.attributes(batch.definitions)
+        ]
         return tally_cohorts(batch, [Cohort(cells, head, states) for head in heads], self.by)
 
 
@@ -190,6 +200,11 @@ class RateCheck(Check):
     takes_overall: ClassVar[bool] = False
 
     alpha: CheckAlpha = 0.05
+    warn_alpha: WarnAlpha = WARN_ALPHA
+    adjust: Adjust = Field(
+        default="bonferroni",
+        description="With none, each group is tested against the reference alone, at half of `alpha`.",
+    )
     reference: Annotated[
         Name | dict[Name, Name], expecting("highest, overall, a group's label, or a label for each attribute")
     ] = Field(
@@ -209,3 +224,8 @@ class RateCheck(Check):
             raise MisplacedError(
                 "this check compares groups with each other. Use highest, or a group's label.", "reference"
             )
+
+    @property
+    def standard(self) -> Standard:
+        """What the options that all these checks have ask of a pair."""
+        return Standard(self.alpha, self.reference, warn_alpha=self.warn_alpha, adjust=self.adjust)

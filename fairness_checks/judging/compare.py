@@ -12,8 +12,8 @@ import numpy as np
 from fairness_checks.counting.cells import Floats, Mask
 from fairness_checks.errors import did_you_mean
 from fairness_checks.judging.findings import Observation, no_evidence
-from fairness_checks.judging.measures import Estimate, Measure, Survey
-from fairness_checks.judging.pairs import HIGHEST, OVERALL, Pairing, Pairs, Reference, pair_up
+from fairness_checks.judging.measures import LOPSIDED, Estimate, Measure, Survey
+from fairness_checks.judging.pairs import HIGHEST, NO_LINE, OVERALL, Pairing, Pairs, Reference, pair_up
 from fairness_checks.judging.tables import indexes, plain, records
 from fairness_checks.judging.tally import Tally
 from fairness_checks.result import Code, Status
@@ -21,10 +21,14 @@ from fairness_checks.stats.arrays import cross_difference
 from fairness_checks.stats.score import normal_cdf
 
 Evidence = Literal["significant", "none", "interval_below", "interval_above"]
+Adjust = Literal["bonferroni", "none"]
 M = TypeVar("M", bound=Measure)
 M_co = TypeVar("M_co", bound=Measure, covariant=True)
 
+WARN_ALPHA = 0.3
+
 _EVERYONE = "everyone in a known group was selected"
+_NOBODY_HARMED = "nobody in a known group had the adverse result"
 _IF_EXPECTED = "if that is expected, give the check `allow_all_selected: true`"
 
 
@@ -37,9 +41,16 @@ class Standard:
     evidence: Evidence = "significant"
     allow_all_selected: bool = True
     part: float = 1
+    warn_alpha: float = WARN_ALPHA
+    adjust: Adjust = "bonferroni"
 
     def spending(self, fraction: float) -> Standard:
         return replace(self, part=self.part * fraction)
+
+
+def warns(adjusted_p: Floats, warn_alpha: float) -> Mask:
+    """Whether something that could be chance is unlikely enough to warn of. At 1, everything is."""
+    return (adjusted_p < warn_alpha) | (warn_alpha == 1)
 
 
 class Ruling(NamedTuple):
@@ -54,6 +65,8 @@ class Ruling(NamedTuple):
 def compare(tally: Tally, measure: M, standard: Standard) -> Verdicts[M]:
     """Judge every pair of groups that counts, with the standard's alpha shared out among them."""
     pairing = pair_up(tally, standard.reference, standard.alpha * standard.part)
+    if standard.adjust == "none":
+        pairing = pairing.unshared(standard.alpha)
     survey = measure.survey(pairing)
     judged = pairing.judged.copy()
     judged[list(survey.unjudged)] = False
@@ -78,7 +91,7 @@ class Verdicts(Generic[M_co]):
         if evidence == "none":
             yield self.rival_pairs[measure.margin(self.rival_pairs) < 0]
             return
-        for pairs in self.pairing.every_pair(measure.pairs_at_once):
+        for pairs in self._counted_pairs():
             if evidence == "interval_above":
                 yield pairs[~self._significant(pairs)]
             else:
@@ -97,6 +110,37 @@ class Verdicts(Generic[M_co]):
         if self.standard.evidence == "none":
             return np.full(len(pairs), np.nan)
         return np.minimum(self._p(pairs) * self.standard.alpha / pairs.share, 1.0)
+
+    def _counted_pairs(self) -> Iterator[Pairs]:
+        if self.standard.adjust == "none":
+            yield self.rival_pairs
+        else:
+            yield from self.pairing.every_pair(self.measure.pairs_at_once)
+
+    def _doubtful(self, past: Pairs) -> Pairs:
+        """Of pairs that are past the limit and do not fail, each group's firmest if it is firm enough to warn."""
+        standard = self.standard
+        if standard.evidence == "none":
+            return past[:0]
+        if not self._by_interval and standard.warn_alpha < 1:
+            lenient = replace(past, share=past.share * standard.warn_alpha / standard.alpha)
+            past = past[self.measure.could_be_significant(lenient)]
+        past = past[np.argsort(self.measure.margin(past), kind="stable")]
+        p = self.adjusted_p(past)
+        firm = warns(p, standard.warn_alpha)
+        return past[firm].worst_of_each_group(p[firm], 1)
+
+    def _lopsided(self, within_limit: Pairs) -> Pairs:
+        """Each group's widest real gap in the other result, which a ratio of high rates cannot show."""
+        measure = self.measure
+        pairs = within_limit[measure.robust(within_limit)]
+        pairs = pairs[measure.other_ratio(pairs) <= LOPSIDED]
+        pairs = pairs[self._against_no_gap._significant(pairs)]
+        return pairs.worst_of_each_group(measure.other_ratio(pairs), 1)
+
+    @property
+    def _against_no_gap(self) -> Verdicts[M_co]:
+        return replace(self, standard=replace(self.standard, evidence="significant"))
 
     def _significant(self, pairs: Pairs) -> Mask:
         """Whether p is below the pair's share of alpha."""
@@ -125,10 +169,7 @@ class Verdicts(Generic[M_co]):
         pairs = self.pairing.against(self.survey.rivals)
         if not self.measure.either_way:
             return pairs
-        ahead = cross_difference(*pairs.counts) > 0
-        return self.pairing.pairs(
-            np.where(ahead, pairs.high, pairs.low), np.where(ahead, pairs.low, pairs.high)
-        )
+        return self.pairing.turned(pairs, cross_difference(*pairs.counts) > 0)
 
     @cached_property
     def failing(self) -> Pairs:
@@ -140,8 +181,19 @@ class Verdicts(Generic[M_co]):
         margin, most = self.measure.margin, self.measure.most_reported
         return Pairs.join([pairs.worst_of_each_group(margin(pairs), most) for pairs in self.failures()])
 
+    def _warnings(self) -> tuple[Pairs, Pairs]:
+        """For each group that fails nowhere, at most one pair: a doubtful one, or else a lopsided one."""
+        doubtful, lopsided = [], []
+        for counted in self._counted_pairs():
+            pairs = counted[~np.isin(counted.low, self._worst_failures.low)]
+            margin = self.measure.margin(pairs)
+            doubtful.append(self._doubtful(pairs[margin < 0]))
+            quiet = (margin >= 0) & ~np.isin(pairs.low, doubtful[-1].low)
+            lopsided.append(self._lopsided(pairs[quiet & self.measure.has_other_result]))
+        return Pairs.join(doubtful), Pairs.join(lopsided)
+
     def rulings(self) -> Iterator[Ruling]:
-        """The failures, and then what there is to say of the other groups against their rivals."""
+        """The failures, the warnings, and then notes on the other groups against their rivals."""
         measure, evidence = self.measure, self.standard.evidence
         if evidence == "interval_above":
             yield Ruling(Code.NOT_SHOWN_ABOVE, "fail", self.failing)
@@ -151,16 +203,18 @@ class Verdicts(Generic[M_co]):
                 Code.ABOVE_REFERENCE, "warn", self._worst_failures[self.excused(self._worst_failures)]
             )
 
-        rest = self.rival_pairs[~np.isin(self.rival_pairs.low, self.failing.low)]
+        doubtful, lopsided = self._warnings()
+        fragile = self._significant(doubtful)
+        yield Ruling(Code.INCONCLUSIVE, "warn", doubtful[~fragile])
+        yield Ruling(Code.INCONCLUSIVE, "warn", doubtful[fragile], fragile=True)
+        yield Ruling(Code.ADVERSE_GAP, "warn", lopsided)
+
+        rest = self.rival_pairs[~np.isin(self.rival_pairs.low, np.append(self.failing.low, doubtful.low))]
         margin = measure.margin(rest)
-        past = rest[margin < 0]
-        fragile = ~measure.robust(past)
-        fragile[fragile] = self._significant(past[fragile])
-        yield Ruling(Code.INCONCLUSIVE, measure.doubt, past[~fragile])
-        yield Ruling(Code.INCONCLUSIVE, measure.doubt, past[fragile], fragile=True)
+        yield Ruling(Code.INCONCLUSIVE, "pass", rest[margin < 0])
         yield Ruling(Code.ON_THE_LINE, "pass", rest[margin == 0])
         if evidence == "significant":
-            behind = rest[(margin > 0) & (measure.ratio(rest) < 1)]
+            behind = rest[(margin > 0) & (measure.ratio(rest) < 1) & ~np.isin(rest.low, lopsided.low)]
             yield Ruling(Code.SIGNIFICANT_GAP, "pass", behind[self._significant(behind)])
 
     def estimates(self) -> Estimate:
@@ -172,6 +226,17 @@ class Verdicts(Generic[M_co]):
             figures[:, some.low] = self.measure.estimate(some)
         figures[1:, pairs.low[pairs.low == pairs.high]] = np.nan
         return Estimate(*figures)
+
+    def adjusted_p_by_line(self, ahead: Mask) -> Floats:
+        """Each known line against its reference. One that is `ahead` has the p of the reference against it."""
+        pairs = self.pairing.against_reference()
+        lines = np.flatnonzero(self.tested & (pairs.low != pairs.high) & ~(ahead & (pairs.high == NO_LINE)))
+        pairs = self.pairing.turned(pairs[lines], ahead[lines])
+        p = np.full(self.tally.known, np.nan)
+        for start in range(0, len(pairs), self.measure.pairs_at_once):
+            some = slice(start, start + self.measure.pairs_at_once)
+            p[lines[some]] = self.adjusted_p(pairs[some])
+        return p
 
     @property
     def tested(self) -> Mask:
@@ -191,7 +256,8 @@ class Verdicts(Generic[M_co]):
 
     def pair_observations(self) -> Iterator[Observation]:
         for code, status, pairs, fragile in self.rulings():
-            seen = self.observe(pairs, code, status)
+            verdicts = self._against_no_gap if code == Code.ADVERSE_GAP else self
+            seen = verdicts.observe(pairs, code, status)
             yield from (each.with_facts(fragile=True) for each in seen) if fragile else seen
 
     def observe(self, pairs: Pairs, code: Code, status: Status) -> list[Observation]:
@@ -228,10 +294,11 @@ class Verdicts(Generic[M_co]):
         for table in indexes(~judged):
             if reason := self._why_unjudged(table):
                 yield no_evidence(tally.heads[table], reason, others_judged=any_judged)
+        alike = _NOBODY_HARMED if tally.adverse else _EVERYONE
         for table in indexes(everyone):
-            seen = no_evidence(tally.heads[table], _EVERYONE, others_judged=any_judged)
+            seen = no_evidence(tally.heads[table], alike, others_judged=any_judged)
             if seen.status == "fail":
-                yield seen.with_facts(reason=f"{_EVERYONE} ({_IF_EXPECTED})")
+                yield seen.with_facts(reason=f"{alike} ({_IF_EXPECTED})")
             else:
                 yield replace(seen, code=Code.ALL_SELECTED, status="pass")
 

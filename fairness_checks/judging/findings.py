@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from fairness_checks.judging.pairs import LARGE_GROUP
 from fairness_checks.judging.tally import Head
 from fairness_checks.result import Code, Status
 
@@ -45,6 +46,13 @@ class Observation:
 
 
 def no_evidence(head: Head, reason: str, *, others_judged: bool) -> Observation:
-    """Absent evidence fails, unless this is one segment or stage of a check that judged others."""
-    status: Status = "warn" if others_judged and not head.is_whole else "fail"
+    """Absent evidence fails, unless the check judged other tables. Then a stage warns, and a segment is a note."""
+    status: Status = "fail"
+    if others_judged and not head.is_whole:
+        status = "pass" if head.segment else "warn"
     return Observation(head, Code.NO_EVIDENCE, status, facts={"reason": reason})
+
+
+def doubt(head: Head, rows: int) -> Status:
+    """The status of a doubt about some rows. Segments are full of handfuls that look odd by chance."""
+    return "pass" if head.segment and rows < LARGE_GROUP else "warn"

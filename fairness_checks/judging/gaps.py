@@ -9,7 +9,7 @@ import numpy as np
 
 from fairness_checks.counting.cells import Floats, Ints, Mask
 from fairness_checks.judging.compare import Standard, Verdicts, compare
-from fairness_checks.judging.findings import Observation
+from fairness_checks.judging.findings import Observation, doubt
 from fairness_checks.judging.measures import Estimate, Measure, Survey
 from fairness_checks.judging.pairs import Pairing, Pairs
 from fairness_checks.judging.tables import Figures, Sheet, indexes, intervals, make_sheets
@@ -92,9 +92,9 @@ class Gap(Measure):
         return np.where(np.isnan(found.p), np.nan, margin)
 
 
-def compare_gaps(gap: Gap, alpha: float, part: float = 1) -> Verdicts[Gap]:
+def compare_gaps(gap: Gap, alpha: float, warn_alpha: float, part: float = 1) -> Verdicts[Gap]:
     """The tables show each group against the largest."""
-    return compare(gap.tally, gap, Standard(alpha, reference=None, part=part))
+    return compare(gap.tally, gap, Standard(alpha, reference=None, part=part, warn_alpha=warn_alpha))
 
 
 def gap_sheets(verdicts: Verdicts[Gap], figures: Figures) -> list[Sheet]:
@@ -103,7 +103,12 @@ def gap_sheets(verdicts: Verdicts[Gap], figures: Figures) -> list[Sheet]:
     observations = [
         *verdicts.observations(),
         *(
-            Observation(tally.head_of(at), Code.NOT_COMPARED, "warn", tally.labels[at])
+            Observation(
+                tally.head_of(at),
+                Code.NOT_COMPARED,
+                doubt(tally.head_of(at), tally.total[at]),
+                tally.labels[at],
+            )
             for at in indexes(left_out)
         ),
         *large_buckets(tally),
@@ -112,5 +117,6 @@ def gap_sheets(verdicts: Verdicts[Gap], figures: Figures) -> list[Sheet]:
         "difference": found.value,
         "interval": intervals(found.low, found.high),
         "p_value": found.p,
+        "adjusted_p": verdicts.adjusted_p_by_line(ahead=found.value > 0),
     }
     return make_sheets(tally, {**figures, **differences}, observations, verdicts.references)

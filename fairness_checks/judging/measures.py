@@ -14,8 +14,8 @@ from fairness_checks.judging.findings import Topic
 from fairness_checks.judging.pairs import LARGE_GROUP, NO_LINE, Pairing, Pairs
 from fairness_checks.judging.tables import Figures, indexes, plain
 from fairness_checks.judging.tally import Tally
-from fairness_checks.result import Code, Status
-from fairness_checks.stats.exact import ratio, shortfall, survives_one_move
+from fairness_checks.result import Code
+from fairness_checks.stats.exact import as_harms, ratio, shortfall, surplus, survives_one_move
 from fairness_checks.stats.fisher import fisher_less, fisher_two_sided, table_probability
 from fairness_checks.stats.power import detectable_ratio, rows_needed
 from fairness_checks.stats.score import koopman_interval, pooled_z, score_z
@@ -23,6 +23,10 @@ from fairness_checks.stats.score import koopman_interval, pooled_z, score_z
 # Margins this small are settled in fractions.
 NEAR_THE_LIMIT = 1e-12
 _ROUNDING_MARGIN = 1.001
+# A gap in the other result matters when one group gets it at least twice as often.
+LOPSIDED = 0.5
+
+FourCounts = tuple[Ints, Ints, Ints, Ints]
 
 
 class Estimate(NamedTuple):
@@ -58,8 +62,8 @@ class Measure(ABC):
 
     topic: ClassVar[Topic]
     failure: ClassVar[Code]
-    # The status of a pair that is past the limit, but could be chance.
-    doubt: ClassVar[Status] = "warn"
+    # Whether it is a ratio of one of a decision's two results, and so could miss a gap in the other.
+    has_other_result: ClassVar[bool] = False
     # Whether a group that is ahead of the reference counts as much as one that is behind it.
     either_way: ClassVar[bool] = False
     # A group that is behind more groups than this is reported against those it is furthest behind.
@@ -97,6 +101,10 @@ class Measure(ABC):
         """The ratio that a waiver's floor is held against. A measure without one cannot be waived."""
         return np.full(len(pairs), np.nan)
 
+    def other_ratio(self, pairs: Pairs) -> Floats:
+        """The ratio of the decision's other result, where there is one. Low is bad here too."""
+        return np.full(len(pairs), np.nan)
+
     def details(self, pairs: Pairs, code: Code, tally: Tally) -> Figures:
         """What is stored with each pair's finding."""
         return {}
@@ -105,18 +113,38 @@ class Measure(ABC):
         return Survey()
 
 
+def oriented(counts: FourCounts, adverse: bool) -> FourCounts:
+    """The counts that a ratio is taken of."""
+    return as_harms(*counts) if adverse else counts
+
+
+def impact_ratio(counts: FourCounts, adverse: bool, threshold: float) -> Floats:
+    """The ratio of selection rates or, if `adverse`, the second rate of harm over the first. No harm at all is 1."""
+    x, n, y, m = counts
+    ratios = ratio(*oriented(counts, adverse), threshold)
+    return np.where((x == n) & (y == m) & (n > 0) & (m > 0), 1.0, ratios) if adverse else ratios
+
+
 @dataclass(frozen=True)
 class RateRatio(Measure):
-    """One group's selection rate over another's, with Fisher's exact test and Koopman's interval."""
+    """One group's selection rate over another's, with Fisher's exact test and Koopman's interval.
+
+    If `adverse`, it is the other's rate of harm over the group's. The test is the same either way.
+    """
 
     min_ratio: float
+    adverse: bool = field(default=False, kw_only=True)
 
     topic = "rates"
     failure = Code.BELOW_THRESHOLD
+    has_other_result: ClassVar[bool] = True
 
     def ratio(self, pairs: Pairs) -> Floats:
         """Comparing this with `min_ratio` gives the exact answer, though it is a float."""
-        return ratio(*pairs.ratio_counts, self.min_ratio)
+        return impact_ratio(pairs.ratio_counts, self.adverse, self.min_ratio)
+
+    def other_ratio(self, pairs: Pairs) -> Floats:
+        return impact_ratio(pairs.counts, not self.adverse, LOPSIDED)
 
     def margin(self, pairs: Pairs) -> Floats:
         return self.ratio(pairs) - self.min_ratio
@@ -133,16 +161,29 @@ class RateRatio(Measure):
 
     def z_at_limit(self, pairs: Pairs) -> Floats:
         # A ratio to the whole is a slightly lower ratio to the rest.
-        weight = pairs.own_weight
-        return self._z(pairs, self.min_ratio * (1 - weight) / (1 - self.min_ratio * weight))
+        weight, limit = pairs.own_weight, self.min_ratio
+        if self.adverse:
+            # A group that is most of the whole cannot be below the limit, whatever the rest's rate.
+            return self._z(pairs, np.maximum((limit - weight) / (1 - weight), NEAR_THE_LIMIT))
+        return self._z(pairs, limit * (1 - weight) / (1 - limit * weight))
 
     def estimate(self, pairs: Pairs) -> Estimate:
         low, high, p, z = self._against_the_rest(pairs)
-        return Estimate(self.ratio(pairs), _to_the_whole(low, pairs), _to_the_whole(high, pairs), p, z)
+        return Estimate(
+            self.ratio(pairs), self._to_the_whole(low, pairs), self._to_the_whole(high, pairs), p, z
+        )
 
     def shortfall(self, pairs: Pairs) -> Ints | None:
         """How many more selections would bring each group up to the limit, if that can be said."""
+        if self.adverse:
+            return surplus(*as_harms(*pairs.ratio_counts), self.min_ratio)
         return shortfall(*pairs.ratio_counts, self.min_ratio)
+
+    def excess(self, pairs: Pairs) -> Floats:
+        """The group's selections, less those that it would have at the pair's joint rate."""
+        x, n, y, m = (counts.astype(np.float64) for counts in pairs.counts)
+        excess: Floats = (x * m - y * n) / (n + m)
+        return excess
 
     def facts(self, pairs: Pairs) -> Figures:
         return {
@@ -153,34 +194,41 @@ class RateRatio(Measure):
         }
 
     def details(self, pairs: Pairs, code: Code, tally: Tally) -> Figures:
-        """What would settle a pair that could be chance. The approximation needs a large group to compare with."""
-        if code != Code.INCONCLUSIVE:
-            return {}
-        detectable = np.full(len(pairs), np.nan)
+        if code == Code.ADVERSE_GAP:
+            return {"other_ratio": self.other_ratio(pairs)}
+        return self._what_would_settle(pairs, tally) if code == Code.INCONCLUSIVE else {}
+
+    def detectable(self, pairs: Pairs) -> Floats:
+        """The highest true ratio that would usually fail. The approximation needs a large group to compare with."""
+        found = np.full(len(pairs), np.nan)
         large = pairs.m >= LARGE_GROUP
-        detectable[large] = detectable_ratio(
-            pairs.n[large], pairs.y[large], pairs.m[large], pairs.share[large]
-        )
+        n, y, m = pairs.n[large], pairs.y[large], pairs.m[large]
+        ratios = detectable_ratio(n, y, m, pairs.share[large])
+        found[large] = (m - y) / (m - ratios * y) if self.adverse else ratios
+        return found
+
+    def _what_would_settle(self, pairs: Pairs, tally: Tally) -> Figures:
         growth = np.maximum(rows_needed(*pairs.counts, pairs.share), 1 + 1 / pairs.n)
         return {
-            "detectable_ratio": detectable,
+            "detectable_ratio": self.detectable(pairs),
             "group_rows_needed": _rounded_up(growth * pairs.n),
             "rows_needed": _rounded_up(growth * tally.known_total[tally.table[pairs.low]]),
         }
 
     def _against_the_rest(self, pairs: Pairs) -> tuple[Floats, Floats, Floats, Floats]:
         """The ratio's 95% limits, the two-sided p, and the gap in standard deviations."""
-        return *koopman_interval(*pairs.counts), fisher_two_sided(*pairs.counts), pooled_z(*pairs.counts)
+        limits = koopman_interval(*oriented(pairs.counts, self.adverse))
+        return *limits, fisher_two_sided(*pairs.counts), pooled_z(*pairs.counts)
 
     def _z(self, pairs: Pairs, true_ratio: Floats) -> Floats:
-        return score_z(*pairs.counts, true_ratio)
+        return score_z(*oriented(pairs.counts, self.adverse), true_ratio)
 
-
-def _to_the_whole(ratios: Floats, pairs: Pairs) -> Floats:
-    """From a ratio to the rest to the ratio to the whole, which rises with it, where the reference is `overall`."""
-    weight = pairs.own_weight
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(pairs.high == NO_LINE, 1 / (weight + (1 - weight) / ratios), ratios)
+    def _to_the_whole(self, ratios: Floats, pairs: Pairs) -> Floats:
+        """From a ratio to the rest to the ratio to the whole, which rises with it, where the reference is `overall`."""
+        weight = pairs.own_weight
+        with np.errstate(divide="ignore", invalid="ignore"):
+            whole = weight + (1 - weight) * ratios if self.adverse else 1 / (weight + (1 - weight) / ratios)
+        return np.where(pairs.high == NO_LINE, whole, ratios)
 
 
 def _rounded_up(figure: Floats) -> list[Any]:

@@ -18,7 +18,7 @@ from typing import Any
 from fairness_checks.errors import did_you_mean
 from fairness_checks.judging.findings import Observation, Topic
 from fairness_checks.result import Code, Finding
-from fairness_checks.wording import counted, listed, p_clause, ratio_text
+from fairness_checks.wording import counted, listed, p_clause, ratio_text, times_text
 
 RATE_NAMES = {"tpr": "true positive rate", "fpr": "false positive rate", "ppv": "precision"}
 
@@ -59,28 +59,47 @@ def _percent(share: float) -> str:
 
 
 def _rates(seen: Observation, facts: Facts) -> str:
-    x, n, y, m = facts["counts"]
-    evidence = f"{x:,}/{n:,} against {y:,}/{m:,}"
+    evidence = _counts(seen, facts)
     if seen.adjusted_p is not None:
         evidence += f", {_adjusted(seen)}"
+    standing = _harm_standing(seen, facts) if seen.head.harm else _standing(seen, facts)
+    if "max_drop" in facts:
+        standing += _since_the_baseline(facts)
+    return f"{standing} ({'pooled ' if 'strata' in facts else ''}{evidence})"
+
+
+def _counts(seen: Observation, facts: Facts) -> str:
+    x, n, y, m = facts["counts"]
+    if seen.head.harm:
+        x, y = n - x, m - y
+    return f"{x:,}/{n:,} against {y:,}/{m:,}"
+
+
+def _within(facts: Facts) -> str:
+    return f" within {facts['strata']}" if "strata" in facts else ""
+
+
+def _standing(seen: Observation, facts: Facts) -> str:
     metric = seen.head.metric
     rate = (
         "the overall rate" if facts["overall"] else f"{seen.versus}'s {RATE_NAMES.get(metric or '', 'rate')}"
     )
-    if "strata" in facts:
-        rate, evidence = f"{rate} within {facts['strata']}", f"pooled {evidence}"
-
+    rate += _within(facts)
     if "max_difference" in facts:
-        standing = f"is {_points(facts):.1f} points below {rate}"
-    elif facts["ratio"] is None:
-        standing = f"compared with {rate}"
-    else:
-        standing = (
-            f"{'is' if metric else 'selected'} at {ratio_text(facts['ratio'], facts['min_ratio'])} of {rate}"
-        )
-    if "max_drop" in facts:
-        standing += _since_the_baseline(facts)
-    return f"{seen.group} {standing} ({evidence})"
+        return f"{seen.group} is {_points(facts):.1f} points below {rate}"
+    if facts["ratio"] is None:
+        return f"{seen.group} compared with {rate}"
+    verb = "is" if metric else "selected"
+    return f"{seen.group} {verb} at {ratio_text(facts['ratio'], facts['min_ratio'])} of {rate}"
+
+
+def _harm_standing(seen: Observation, facts: Facts) -> str:
+    ratio, subject = facts["ratio"], f"{seen.group}: {seen.head.harm}"
+    rate = ("the overall rate" if facts["overall"] else f"the rate of {seen.versus}") + _within(facts)
+    if ratio is None:
+        return f"{subject} compared with {rate}"
+    standing = f"at {times_text(ratio)} times {rate}" if ratio else f"while {rate} is zero"
+    return f"{subject} {standing}, a ratio of {ratio_text(ratio, facts['min_ratio'])}"
 
 
 def _points(facts: Facts) -> float:
@@ -97,7 +116,7 @@ def _since_the_baseline(facts: Facts) -> str:
     )
     if mix is None or rates is None:
         return text
-    return f"{text}, by {mix:+.2f} from mix and {rates:+.2f} from rates"
+    return f"{text}, by {mix:+.2f} from the mix of {facts['mix_of']} and {rates:+.2f} from the rates in each"
 
 
 def _means(seen: Observation, facts: Facts) -> str:
@@ -176,6 +195,8 @@ def _conclusion(seen: Observation, facts: Facts) -> str:
             if "fragile" in facts:
                 text += " (the gap is significant, but moving one selection would reverse it)"
             return text
+        case Code.ADVERSE_GAP:
+            return f": not below {facts['min_ratio']:g}, but {_other_result(seen, facts)}"
         case Code.NOT_SHOWN_ABOVE:
             return f": not shown to be above {facts['min_ratio']:g}"
         case Code.ABOVE_REFERENCE:
@@ -201,6 +222,15 @@ def _conclusion(seen: Observation, facts: Facts) -> str:
                 "`where`"
             )
     return ""
+
+
+def _other_result(seen: Observation, facts: Facts) -> str:
+    ratio, others = seen.details["other_ratio"], "the others" if facts["overall"] else seen.versus
+    if seen.head.harm:
+        return f"they get the favourable result at only {ratio_text(ratio)} of the rate of {others}"
+    if not ratio:
+        return f"they get the unfavourable result, and none of {others} do"
+    return f"they get the unfavourable result at {times_text(ratio)} times the rate of {others}"
 
 
 def _limit(facts: Facts) -> str:
@@ -301,10 +331,11 @@ def _uneven_loss(seen: Observation, facts: Facts) -> str:
 
 
 def _skewed(seen: Observation, facts: Facts) -> str:
-    x, n, y, m = facts["counts"]
     verb = "have" if seen.head.metric else "were selected at"
+    if seen.head.harm:
+        verb = "had the adverse result at"
     return (
-        f"unknown rows {verb} a different rate from known ones ({x:,}/{n:,} against {y:,}/{m:,}, "
+        f"unknown rows {verb} a different rate from known ones ({_counts(seen, facts)}, "
         f"{_adjusted(seen)}), and could hide a ratio as low as "
         f"{ratio_text(facts['worst_case'], facts['min_ratio'])} for {facts['worst_group']}"
     )
@@ -340,7 +371,10 @@ def _circumstances(seen: Observation, facts: Facts) -> str:
     if "batch_alone" in seen.details:
         text += ", in this batch alone"
     if "main_stage" in seen.details:
-        text += f"; stage {seen.details['main_stage']} contributes most"
+        text += f"; {facts['main_stage']} contributes most"
+    if "lone_rows" in facts:
+        lone, rows = facts["lone_rows"]
+        text += f". Such segments hold {lone:,} of {rows:,} known rows, so most were not compared"
     if "waiver" in facts:
         text += _waiver(facts)
     return text

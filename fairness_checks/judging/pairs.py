@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -140,6 +140,15 @@ class Pairing:
         large = (n >= LARGE_GROUP) & (m >= LARGE_GROUP)
         share = np.where(large, self.large_share[table], self.small_share[table])
         return Pairs(low, high, x, n, y, m, share)
+
+    def unshared(self, alpha: float) -> Pairing:
+        """The same pairs, each with half of alpha to itself."""
+        half = np.full(len(self.judged), alpha / 2)
+        return replace(self, large_share=half, small_share=half)
+
+    def turned(self, pairs: Pairs, which: Mask) -> Pairs:
+        """The pairs, with low and high exchanged in some."""
+        return self.pairs(np.where(which, pairs.high, pairs.low), np.where(which, pairs.low, pairs.high))
 
     def against_reference(self) -> Pairs:
         """One pair for every line. A reference is paired with itself, and an absent one with the rest."""

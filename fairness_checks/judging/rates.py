@@ -12,6 +12,7 @@ from fairness_checks.judging.compare import Verdicts
 from fairness_checks.judging.findings import Observation
 from fairness_checks.judging.measures import RateRatio
 from fairness_checks.judging.tables import (
+    ADJUSTED_P,
     GROUP,
     INTERVAL,
     P_VALUE,
@@ -32,7 +33,11 @@ from fairness_checks.result import Code, Column
 
 DEVIATIONS = Column("standard_deviations", "Std. dev.", "number")
 SHORTFALL = Column("shortfall", "Shortfall", "count")
-COLUMNS = (GROUP, TOTAL, SELECTED, RATE, RATIO, INTERVAL, P_VALUE, DEVIATIONS, SHORTFALL)
+COLUMNS = (GROUP, TOTAL, SELECTED, RATE, RATIO, INTERVAL, P_VALUE, ADJUSTED_P, DEVIATIONS, SHORTFALL)
+PARITY_COLUMNS = (
+    Column("expected", "Expected", "number"),
+    Column("shortfall_to_parity", "Shortfall to parity", "number"),
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class RateTables:
     def sheets(self) -> list[Sheet]:
         tally = self.verdicts.tally
         figures = selection_figures(tally) | self.figures
+        if self.verdicts.measure.has_other_result:
+            figures |= _parity_figures(self.verdicts)
         sheets = make_sheets(tally, figures, self.observations, self.verdicts.references)
         for sheet, details in zip(sheets, self.details, strict=False):
             sheet.details |= details
@@ -67,12 +74,13 @@ def rate_observations(verdicts: Verdicts[RateRatio]) -> Iterator[Observation]:
     yield from verdicts.observations()
     yield from large_buckets(tally)
     yield from Buckets(tally).skewed("warn")
-    if verdicts.measure.either_way:
+    if verdicts.measure.either_way or tally.adverse:
         return
     nobody_selected = np.append(tally.selected, 1)[references.line] == 0
     for table in indexes(verdicts.pairing.judged & nobody_selected):
         facts = {"reference": tally.labels[references.line[table]]}
-        yield Observation(tally.heads[table], Code.REFERENCE_UNSELECTED, "warn", facts=facts)
+        head = tally.heads[table]
+        yield Observation(head, Code.REFERENCE_UNSELECTED, "pass" if head.segment else "warn", facts=facts)
 
 
 def ratio_figures(verdicts: Verdicts[RateRatio]) -> dict[str, Figure]:
@@ -82,6 +90,7 @@ def ratio_figures(verdicts: Verdicts[RateRatio]) -> dict[str, Figure]:
         "ratio": found.value,
         "interval": intervals(found.low, found.high),
         "p_value": found.p,
+        "adjusted_p": verdicts.adjusted_p_by_line(ahead=found.z > 0),
         "standard_deviations": found.z,
     }
 
@@ -92,6 +101,14 @@ def shortfalls(verdicts: Verdicts[RateRatio]) -> dict[str, Figure]:
     if people is None:
         return {"shortfall": [None] * len(pairs)}
     return {"shortfall": only(people, verdicts.tested & (pairs.low != pairs.high))}
+
+
+def _parity_figures(verdicts: Verdicts[RateRatio]) -> dict[str, Figure]:
+    """The selections that each line would have, were those of it and its reference shared out evenly."""
+    pairs = verdicts.pairing.against_reference()
+    compared = verdicts.tested & (pairs.low != pairs.high)
+    excess = np.where(compared, verdicts.measure.excess(pairs), np.nan)
+    return {"expected": pairs.x - excess, "shortfall_to_parity": np.maximum(0 - excess, 0)}
 
 
 def lowest_ratio(sheets: Iterable[Sheet]) -> float | None:

@@ -16,14 +16,13 @@ from fairness_checks.counting.cells import Floats, Ints, Mask, add_up, distinct
 from fairness_checks.counting.groups import natural_order
 from fairness_checks.counting.segments import BLANK_SEGMENT
 from fairness_checks.errors import DataError
-from fairness_checks.judging.measures import RateRatio, Survey, set_aside
+from fairness_checks.judging.measures import LOPSIDED, RateRatio, Survey, set_aside
 from fairness_checks.judging.pairs import NO_LINE, Pairing, Pairs, batches, highest, ranges
 from fairness_checks.judging.tables import Figures, divide
-from fairness_checks.judging.tally import Cohort, Head, Tally
+from fairness_checks.judging.tally import Cohort, Tally
 from fairness_checks.labels import label_key
 from fairness_checks.policy.groups import Split
 from fairness_checks.privacy import is_identifier
-from fairness_checks.result import Code
 from fairness_checks.stats.score import normal_cdf
 from fairness_checks.stats.stratified import (
     EXACT_BELOW,
@@ -80,6 +79,11 @@ class Strata:
             add_up(place, own, len(places))[place] - own for own in (self.selected, self.total)
         )
         return selected, total
+
+    @cached_property
+    def harms(self) -> Strata:
+        """The same entries, counting those who were not selected."""
+        return Strata(self.tally, self.names, self.line, self.stratum, self.total - self.selected, self.total)
 
     def blank_rows(self) -> Ints:
         """For each line, its rows with no value in a `within` column."""
@@ -178,7 +182,7 @@ def stratify(batch: Batch, tally: Tally, within: tuple[Split, ...]) -> Strata:
 
 def segments_as_strata(segments: Tally) -> Strata:
     """One table for each attribute and stage. The segments' counts are enough, so they may be pooled ones."""
-    heads = list(dict.fromkeys(Head(head.attribute, head.stage) for head in segments.heads))
+    heads = list(dict.fromkeys(head._replace(segment=(), place=0) for head in segments.heads))
     # Each attribute and stage has a table for every segment.
     depth = len(segments.heads) // len(heads)
     table, stratum = np.divmod(segments.table, depth)
@@ -221,12 +225,32 @@ class StratifiedRatio(RateRatio):
         uniform = (selected == 0) | (selected == pairs.n + pairs.m)
         return np.where(uniform, sums.group_rows > 0, sums.variance > 0)
 
+    def sums(self, pairs: Pairs) -> Sums:
+        """Those of the result that the ratio is of."""
+        return self._sums(pairs, self.adverse)
+
+    def over_strata(self, pairs: Pairs, statistic: Callable[[Layers, slice], Any]) -> Any:
+        """A statistic of the counts that the ratio is of."""
+        return self.strata.measure(
+            pairs, lambda layers, span: statistic(layers.as_harms() if self.adverse else layers, span)
+        )
+
+    def other_ratio(self, pairs: Pairs) -> Floats:
+        sums = self._sums(pairs, not self.adverse)
+        ratios = divide(sums.group, sums.other)
+        return np.where(np.abs(ratios - LOPSIDED) < _NEAR, LOPSIDED, ratios)
+
+    def excess(self, pairs: Pairs) -> Floats:
+        return self.strata.sums(pairs).excess
+
     def ratio(self, pairs: Pairs) -> Floats:
-        sums, weight = self.strata.sums(pairs), pairs.own_weight
-        ratios = divide(sums.group, weight * sums.group + (1 - weight) * sums.other)
+        sums = self.sums(pairs)
+        ratios = divide(*self._terms(sums.group, sums.other, pairs.own_weight))
+        if self.adverse:
+            ratios[(pairs.x == pairs.n) & (pairs.y == pairs.m)] = 1
         ratios[~self.comparable(pairs)] = np.nan
-        ratios[(pairs.low == pairs.high) & (pairs.x > 0)] = 1
-        near = (np.abs(ratios - self.min_ratio) < _NEAR) & (pairs.low != pairs.high)
+        ratios[(pairs.low == pairs.high) & ((pairs.x > 0) | self.adverse)] = 1
+        near = (np.abs(ratios - self.min_ratio) < _NEAR) & (pairs.low != pairs.high) & (sums.other > 0)
         ratios[near] = list(self._beside_the_line(pairs[near]))
         return ratios
 
@@ -255,8 +279,8 @@ class StratifiedRatio(RateRatio):
     def facts(self, pairs: Pairs) -> Figures:
         return {**super().facts(pairs), "strata": [self.strata.title] * len(pairs)}
 
-    def details(self, pairs: Pairs, code: Code, tally: Tally) -> Figures:
-        """The pooled counts do not say how many more rows would settle a warning."""
+    def _what_would_settle(self, pairs: Pairs, tally: Tally) -> Figures:
+        """The pooled counts do not say."""
         return {}
 
     def survey(self, pairing: Pairing) -> Survey:
@@ -273,7 +297,7 @@ class StratifiedRatio(RateRatio):
         references, table = pairing.references, pairing.tally.table
         pairs = pairing.against_reference()
         ratios = np.where(pairing.judged[table], self.ratio(pairs), np.nan)
-        unbounded = np.isnan(ratios) & self.comparable(pairs) & (self.strata.sums(pairs).group > 0)
+        unbounded = np.isnan(ratios) & self.comparable(pairs) & (self.sums(pairs).group > 0)
         # Rounded, so that a tie goes to the larger group and not to the float's last digit.
         rates = np.where(unbounded, np.inf, np.nan_to_num(ratios, nan=-1).round(12))
         leader = highest(pairing.tally, rates=rates)
@@ -283,12 +307,21 @@ class StratifiedRatio(RateRatio):
         return np.where(lower, to_leader.high, pairs.high)
 
     def _against_the_rest(self, pairs: Pairs) -> tuple[Floats, Floats, Floats, Floats]:
-        sums = self.strata.sums(pairs)
+        sums = self.sums(pairs)
         return *sums.interval(), sums.p_two_sided(), sums.z()
 
     def _z(self, pairs: Pairs, true_ratio: Floats) -> Floats:
-        z = self.strata.measure(pairs, lambda layers, span: ratio_z(layers, true_ratio[span]))
+        z = self.over_strata(pairs, lambda layers, span: ratio_z(layers, true_ratio[span]))
         return np.where(self.comparable(pairs), z, np.nan)
+
+    def _sums(self, pairs: Pairs, of_harms: bool) -> Sums:
+        return self.strata.harms.sums(pairs).swapped() if of_harms else self.strata.sums(pairs)
+
+    def _terms(self, group: Any, other: Any, weight: Any) -> tuple[Any, Any]:
+        """The ratio's two terms. With `overall`, the group has a `weight` in the one that it is held against."""
+        if self.adverse:
+            return weight * other + (1 - weight) * group, other
+        return group, weight * group + (1 - weight) * other
 
     def _beside_the_line(self, pairs: Pairs) -> Iterator[float]:
         """Each ratio as a float on the same side of `min_ratio` as the exact one."""
@@ -296,7 +329,8 @@ class StratifiedRatio(RateRatio):
         for at, (group, other) in enumerate(self._exact_sums(pairs)):
             own = int(pairs.n[at]) if pairs.high[at] == NO_LINE else 0
             weight = Fraction(own, own + int(pairs.m[at]))
-            exact = group / (weight * group + (1 - weight) * other)
+            top, bottom = self._terms(group, other, weight)
+            exact = top / bottom
             rounded = float(exact)
             if rounded == self.min_ratio and exact != limit:
                 rounded = float(np.nextafter(rounded, 2 if exact > limit else 0))
@@ -305,4 +339,4 @@ class StratifiedRatio(RateRatio):
     def _exact_sums(self, pairs: Pairs) -> list[tuple[Fraction, Fraction]]:
         if not pairs:
             return []
-        return list(self.strata.measure(pairs, lambda layers, _: np.array(exact_sums(layers)).T).T)
+        return list(self.over_strata(pairs, lambda layers, _: np.array(exact_sums(layers)).T).T)

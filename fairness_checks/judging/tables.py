@@ -13,7 +13,7 @@ from fairness_checks.counting.cells import Floats, Ints, Mask
 from fairness_checks.judging.findings import Observation
 from fairness_checks.judging.messages import word
 from fairness_checks.judging.tally import Head, Tally
-from fairness_checks.result import Column, Curve, GroupRow, Status, Table, worst
+from fairness_checks.result import Code, Column, Curve, GroupRow, Status, Table, worst
 from fairness_checks.wording import UNKNOWN_LABEL
 
 # One figure for each known line of a tally, or for each of its lines with the buckets.
@@ -28,6 +28,14 @@ SHARE = Column("share", "Share", "percent")
 RATIO = Column("ratio", "Ratio", "ratio")
 INTERVAL = Column("interval", "95% interval", "interval")
 P_VALUE = Column("p_value", "p", "p")
+ADJUSTED_P = Column("adjusted_p", "Adjusted p", "p")
+# Where the decision is stated as a harm, what is shown in place of each favourable figure.
+HARM_COLUMNS = {
+    "selected": Column("adverse", "Adverse", "count"),
+    "rate": Column("adverse_rate", "Adverse rate", "percent"),
+    "expected": Column("expected_adverse", "Expected", "number"),
+    "batch_selected": Column("batch_adverse", "Adverse in it", "count"),
+}
 
 
 @dataclass(slots=True)
@@ -48,6 +56,7 @@ class Sheet:
     def finish(self) -> Table:
         head = self.head
         title = head.title if self.observations else ""
+        names = {"harm": head.harm, "step": head.step}
         return Table(
             attribute=head.attribute,
             stage=head.stage,
@@ -55,11 +64,22 @@ class Sheet:
             metric=head.metric,
             status=self.status,
             reference=self.reference,
-            groups=self.groups,
+            groups=list(map(_with_harms, self.groups)) if head.harm else self.groups,
             findings=[word(seen, title) for seen in self.observations],
             curves=self.curves,
-            details=self.details,
+            details=self.details | {key: name for key, name in names.items() if name},
         )
+
+
+def _with_harms(row: GroupRow) -> GroupRow:
+    """Each favourable figure's complement, beside it."""
+    total, harms = row["total"], {}
+    wholes = {"selected": total, "expected": total, "batch_selected": row.get("batch_total")}
+    for key in wholes.keys() & row.keys():
+        harms[HARM_COLUMNS[key].key] = None if row[key] is None else wholes[key] - row[key]
+    if "rate" in row:
+        harms["adverse_rate"] = harms["adverse"] / total if total else None
+    return row | dict(sorted(harms.items()))
 
 
 def make_sheets(
@@ -93,6 +113,11 @@ def add_observations(sheets: Iterable[Sheet], observations: Iterable[Observation
     by_head = {sheet.head: sheet.observations for sheet in sheets}
     for seen in observations:
         by_head[seen.head].append(seen)
+
+
+def has_low_notes(sheets: Iterable[Sheet]) -> bool:
+    """Whether anything is past its limit, though it could be chance."""
+    return any(seen.code == Code.INCONCLUSIVE for sheet in sheets for seen in sheet.observations)
 
 
 def selection_figures(tally: Tally) -> dict[str, Figure]:

@@ -48,6 +48,10 @@ class Head(NamedTuple):
     metric: str | None = None
     # The segment's place among the batch's. It tells apart two whose labels read alike.
     place: int = 0
+    # What the unfavourable result is called, where the ratios are of that.
+    harm: str | None = None
+    # What the stage is called, where it is a step between two values of a column.
+    step: str | None = None
 
     @staticmethod
     def of(table: Table) -> Head:
@@ -55,7 +59,7 @@ class Head(NamedTuple):
 
     @property
     def title(self) -> str:
-        return table_title(self.attribute, self.stage, dict(self.segment), self.metric)
+        return table_title(self.attribute, self.step or self.stage, dict(self.segment), self.metric)
 
     @property
     def key(self) -> TableKey:
@@ -121,6 +125,11 @@ class Tally:
         return len(self.labels)
 
     @property
+    def adverse(self) -> bool:
+        """Whether ratios are to be of the unfavourable result."""
+        return bool(self.heads[0].harm)
+
+    @property
     def cohorts(self) -> list[Cohort]:
         return [placement.cohort for placement in self.placements]
 
@@ -174,6 +183,8 @@ class Tally:
         return (self.sizes >= 2) & (self.known_selected > 0)
 
     def why_incomparable(self, table: int) -> str:
+        if self.sizes[table] >= 2 and self.adverse:
+            return "everyone in a known group had the adverse result"
         if self.sizes[table] >= 2:
             return "nobody in a known group was selected"
         if self.sizes[table] == 1:
@@ -264,9 +275,7 @@ def tally_cohorts(batch: Batch, cohorts: Iterable[Cohort], by: tuple[Split, ...]
         tables.append(len(heads) + slots // width)
         labels += [groups.labels[code] for code in (slots % width).tolist()]
         for at, name in enumerate(segments.names):
-            heads.append(
-                Head(head.attribute, head.stage, tuple(name.items()) if name else (), head.metric, at)
-            )
+            heads.append(head._replace(segment=tuple(name.items()) if name else (), place=at))
     if (lines := len(labels) + len(heads)) > MAX_LINES:
         raise DataError(
             f"This check would have {lines:,} lines in its tables, and the limit is {MAX_LINES:,}. Give "

@@ -8,12 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from fairness_checks.counting.cells import Floats, Ints
-from fairness_checks.judging.findings import Observation
+from fairness_checks.judging.findings import Observation, doubt
+from fairness_checks.judging.measures import impact_ratio, oriented
 from fairness_checks.judging.pairs import HIGHEST, NO_LINE, References, choose_references, highest
 from fairness_checks.judging.tables import indexes
 from fairness_checks.judging.tally import Tally
 from fairness_checks.result import Code, Status
-from fairness_checks.stats.exact import compare_ratio, ratio
+from fairness_checks.stats.exact import compare_ratio
 from fairness_checks.stats.fisher import fisher_two_sided
 from fairness_checks.wording import UNKNOWN_LABEL
 
@@ -21,16 +22,13 @@ MAX_SHARE, MIN_RATIO, ALPHA = 0.5, 0.8, 0.05
 
 
 def large_buckets(
-    tally: Tally, max_share: float = MAX_SHARE, status: Status = "warn"
+    tally: Tally, max_share: float = MAX_SHARE, status: Status | None = None
 ) -> Iterator[Observation]:
-    """Tables in which too many rows are unknown."""
+    """Tables in which too many rows are unknown. With no `status`, that is a doubt about another check."""
     for table in indexes(compare_ratio(tally.unknown_total, tally.rows, 1, 1, max_share) > 0):
-        facts = {
-            "unknown": int(tally.unknown_total[table]),
-            "rows": int(tally.rows[table]),
-            "limit": max_share,
-        }
-        yield Observation(tally.heads[table], Code.TOO_LARGE, status, UNKNOWN_LABEL, facts=facts)
+        head, rows = tally.heads[table], int(tally.rows[table])
+        facts = {"unknown": int(tally.unknown_total[table]), "rows": rows, "limit": max_share}
+        yield Observation(head, Code.TOO_LARGE, status or doubt(head, rows), UNKNOWN_LABEL, facts=facts)
 
 
 class Buckets:
@@ -65,7 +63,7 @@ class Buckets:
         """Each line's ratio, were every hidden rejection its own and every hidden selection its rival's."""
         tally, (selected, rejected) = self.tally, self.hidden
         y, m = tally.selected[self.versus] + selected, tally.total[self.versus] + selected
-        ratios = ratio(tally.selected, tally.total + rejected, y, m, self.min_ratio)
+        ratios = impact_ratio((tally.selected, tally.total + rejected, y, m), tally.adverse, self.min_ratio)
         return np.where(self.versus == NO_LINE, np.nan, ratios)
 
     def skewed(self, status: Status) -> Iterator[Observation]:
@@ -73,8 +71,8 @@ class Buckets:
         tally = self.tally
         bucket = tally.unknown_selected, tally.unknown_total
         known = tally.known_selected, tally.known_total
-        lower = compare_ratio(*bucket, *known, self.min_ratio) < 0
-        higher = compare_ratio(*known, *bucket, self.min_ratio) < 0
+        lower = compare_ratio(*oriented((*bucket, *known), tally.adverse), self.min_ratio) < 0
+        higher = compare_ratio(*oriented((*known, *bucket), tally.adverse), self.min_ratio) < 0
         if not (lower | higher).any():
             return
         tables = np.flatnonzero((lower | higher) & (tally.by_table(self.worst_case < self.min_ratio) > 0))

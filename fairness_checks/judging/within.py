@@ -10,12 +10,13 @@ import numpy as np
 
 from fairness_checks.counting.cells import Floats, Ints, Mask
 from fairness_checks.judging.compare import Verdicts, compare
-from fairness_checks.judging.findings import Observation
+from fairness_checks.judging.findings import Observation, doubt
 from fairness_checks.judging.measures import RateRatio
 from fairness_checks.judging.pairs import LARGE_GROUP, NO_LINE, OVERALL, Pairs
 from fairness_checks.judging.rates import DEVIATIONS, RateTables, rate_observations, ratio_figures
 from fairness_checks.judging.strata import Strata, StratifiedRatio
 from fairness_checks.judging.tables import (
+    ADJUSTED_P,
     GROUP,
     INTERVAL,
     P_VALUE,
@@ -34,7 +35,19 @@ from fairness_checks.wording import counted
 
 _POOLED_RATIO = Column("pooled_ratio", "Pooled ratio", "ratio")
 _COMPARED = Column("compared", "Compared", "count")
-_COLUMNS = (GROUP, TOTAL, SELECTED, RATE, RATIO, _POOLED_RATIO, INTERVAL, P_VALUE, DEVIATIONS, _COMPARED)
+_COLUMNS = (
+    GROUP,
+    TOTAL,
+    SELECTED,
+    RATE,
+    RATIO,
+    _POOLED_RATIO,
+    INTERVAL,
+    P_VALUE,
+    ADJUSTED_P,
+    DEVIATIONS,
+    _COMPARED,
+)
 # "Many" rows: this share of a table, or of one large group.
 _MANY_OF_A_TABLE, _MANY_OF_A_GROUP = 0.25, 0.5
 # Strata that keep less of the pooled comparison's information than this are too thin to overturn it.
@@ -48,7 +61,7 @@ class Within:
 
     def __init__(self, pooled: Verdicts[RateRatio], strata: Strata) -> None:
         self.pooled, self.strata, self.tally = pooled, strata, pooled.tally
-        self.measure = StratifiedRatio(pooled.measure.min_ratio, strata)
+        self.measure = StratifiedRatio(pooled.measure.min_ratio, strata, adverse=self.tally.adverse)
         self.verdicts = compare(self.tally, self.measure, pooled.standard)
 
     def figures(self) -> dict[str, Figure]:
@@ -111,7 +124,7 @@ class Within:
 
     def _too_thin(self, pairs: Pairs) -> Mask:
         """Whether the strata keep too little of the pair's information, and do not clear it outright."""
-        sums, rows, selected = self.strata.sums(pairs), pairs.n + pairs.m, pairs.x + pairs.y
+        sums, rows, selected = self.measure.sums(pairs), pairs.n + pairs.m, pairs.x + pairs.y
         pooled_variance = pairs.n / rows * pairs.m / rows * selected * (1 - selected / rows)
         cleared = sums.interval()[0] >= self.measure.min_ratio
         return (divide(sums.variance, pooled_variance) < _THIN) & ~cleared
@@ -134,13 +147,15 @@ class Within:
 
     def _strangers(self, shown: Pairs) -> Iterator[Observation]:
         for at in indexes(~self.measure.comparable(shown)):
-            yield replace(self._about(shown, at, Code.NO_EVIDENCE), topic="no_shared_stratum")
+            seen = self._about(shown, at, Code.NO_EVIDENCE)
+            status = doubt(seen.head, min(shown.n[at], shown.m[at]))
+            yield replace(seen, status=status, topic="no_shared_stratum")
 
     def _disagreements(self, shown: Pairs) -> Iterator[Observation]:
         """Each group against its reference: Breslow-Day on the large strata, and scatter on the small."""
         limit, standard = self.measure.min_ratio, self.verdicts.standard
         alpha = standard.alpha * standard.part
-        statistic, freedom, least, most, small_statistic, small_freedom, deviation = self.strata.measure(
+        statistic, freedom, least, most, small_statistic, small_freedom, deviation = self.measure.over_strata(
             shown, lambda layers, _: _homogeneity(layers)
         )
         tests = max(int((freedom >= 1).sum() + (small_freedom >= 1).sum()), 1)
@@ -162,7 +177,7 @@ class Within:
         whole = judged & (in_table > _MANY_OF_A_TABLE * tally.known_total)
         for table in indexes(whole):
             facts = {"some": int(in_table[table]), "rows": int(tally.known_total[table])}
-            yield Observation(tally.heads[table], code, "warn", facts=facts)
+            yield Observation(tally.heads[table], code, doubt(tally.heads[table], facts["rows"]), facts=facts)
         alone = (judged & ~whole)[tally.table] & (tally.total >= LARGE_GROUP)
         for line in indexes(alone & (rows > _MANY_OF_A_GROUP * tally.total)):
             facts = {"some": int(rows[line]), "rows": int(tally.total[line])}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
@@ -16,8 +16,10 @@ from pydantic import (
     model_validator,
 )
 
-from fairness_checks.labels import label_key, match_key
+from fairness_checks.errors import PolicyError
+from fairness_checks.labels import label_key, match_key, spelling
 from fairness_checks.policy.base import Label, Many, MisplacedError, Name, Number, Section, Some
+from fairness_checks.policy.harms import is_named_like_a_harm
 from fairness_checks.wording import END_TO_END
 
 Comparison = Literal["at_least", "above", "at_most", "below"]
@@ -97,6 +99,11 @@ class Filter(Section):
         """The numeric bounds that were given."""
         return {name: getattr(self, name) for name in COMPARISONS if getattr(self, name) is not None}
 
+    @property
+    def is_harm(self) -> bool:
+        """Whether to meet the condition is the unfavourable result."""
+        return False
+
     @model_validator(mode="after")
     def _one_kind_of_test(self) -> Self:
         if (self.one_of or self.none_of) and self.bounds:
@@ -133,6 +140,54 @@ class Condition(Filter):
     """The favourable result, and what a row without one means."""
 
     missing: Missing = Field(default="error", description="What a row with no value means.")
+
+
+class Decision(Condition):
+    """The favourable decision or, with `adverse`, the harmful one."""
+
+    adverse: bool | None = Field(
+        default=None, description="Whether the condition describes the harm, such as a layoff or a denial."
+    )
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        decision = super().expand(given)
+        if isinstance(given, dict) and given.keys() & cls.synonyms and given.get("adverse"):
+            raise MisplacedError(
+                "the values are listed as favourable. List the harms under `one_of`.", "adverse"
+            )
+        return decision
+
+    @property
+    def is_harm(self) -> bool:
+        return bool(self.adverse)
+
+    @property
+    def harm(self) -> str | None:
+        """What messages call the harm, if the condition describes one.
+
+        >>> Decision(column="risk", at_least=7, adverse=True).harm
+        'risk at least 7'
+        """
+        if not self.adverse:
+            return None
+        if self.bounds:
+            bounds = [f"{name.replace('_', ' ')} {spelling(bound)}" for name, bound in self.bounds.items()]
+            return f"{self.column} {' and '.join(bounds)}"
+        if self.one_of:
+            is_yes = {match_key(label_key(value)) for value in self.one_of} == {"1"}
+            return self.column if is_yes else f"{self.column} {' or '.join(self.one_of)}"
+        return f"{self.column} other than {' or '.join(self.none_of)}" if self.none_of else self.column
+
+    def refuse_unstated_harm(self) -> None:
+        """Not a validator, so that a saved suite or schema still opens, and then says what it lacks."""
+        is_bare = not (self.one_of or self.none_of or self.bounds)
+        if is_bare and self.adverse is None and is_named_like_a_harm(self.column):
+            raise PolicyError(
+                f"The decision {self.column!r} is named like a harm, but its yes would count as the favourable "
+                f"result. If yes is the harm, write `decision: {{column: {self.column}, adverse: true}}`. If "
+                "yes is favourable, write `adverse: false`."
+            )
 
 
 class Outcome(Condition):
@@ -187,6 +242,15 @@ class Ladder(Section):
                 raise MisplacedError("a value is listed twice. Give each value one place.", "order")
             placed |= keys
         return self
+
+    @property
+    def step_names(self) -> dict[str, str]:
+        """For each stage, the step that it stands for. Those who fail `hired` were rejected at the interview.
+
+        >>> Ladder(column="reached", order=["applied", "interview", "hired"]).step_names
+        {'interview': 'applied → interview', 'hired': 'interview → hired'}
+        """
+        return {after[0]: f"{before[0]} → {after[0]}" for before, after in pairwise(self.order)}
 
     @property
     def stages(self) -> tuple[Stage, ...]:

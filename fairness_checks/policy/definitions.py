@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from fairness_checks.errors import did_you_mean
 from fairness_checks.policy.base import Many, MisplacedError, Name, Section
-from fairness_checks.policy.conditions import Condition, Ladder, Outcome, OutOfOrder, Stage
+from fairness_checks.policy.conditions import Condition, Decision, Ladder, Outcome, OutOfOrder, Stage
 from fairness_checks.policy.groups import Attribute
 from fairness_checks.policy.source import Source
 
@@ -63,8 +62,9 @@ class Definitions(Section):
     groups: Groups = Field(
         description="The attributes to compare: a name for a column, or for a list of attributes to intersect."
     )
-    decision: Condition | None = Field(
-        default=None, description="The favourable decision. A column alone must hold yes/no values."
+    decision: Decision | None = Field(
+        default=None,
+        description="The favourable decision or, with `adverse`, the harm. A column alone must hold yes/no values.",
     )
     stages: Stages = Field(
         default=(),
@@ -75,7 +75,7 @@ class Definitions(Section):
     )
     label: Outcome | None = Field(default=None, description="The favourable true outcome.")
 
-    @cached_property
+    @property
     def steps(self) -> tuple[Stage, ...]:
         """The funnel's stages, whichever way they were written."""
         return self.stages.stages if isinstance(self.stages, Ladder) else self.stages
@@ -89,6 +89,25 @@ class Definitions(Section):
     def has_decision(self) -> bool:
         """Whether the policy says who is selected."""
         return bool(self.deciding)
+
+    @property
+    def harm(self) -> str | None:
+        """What messages call the decision's harm, if it is stated as one."""
+        return self.decision.harm if self.decision else None
+
+    def with_cutoff(self, cutoff: float) -> Self:
+        """The policy with its decision's one cutoff moved, and that of any stage which restates the decision."""
+        decision = self.decision
+        assert decision
+        moved: dict[str, float] = dict.fromkeys(decision.bounds, cutoff)
+        stages = self.stages
+        if not isinstance(stages, Ladder):
+            same = decision.column, decision.bounds
+            stages = tuple(
+                stage.model_copy(update=moved) if (stage.column, stage.bounds) == same else stage
+                for stage in stages
+            )
+        return self.model_copy(update={"decision": decision.model_copy(update=moved), "stages": stages})
 
     def parts(self, attribute: str) -> tuple[str, ...]:
         """The attributes that an intersection crosses. Any other attribute is its own one part."""

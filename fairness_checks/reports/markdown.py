@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from fairness_checks.reports import selection, sentences
-from fairness_checks.reports.cells import printable, text_rows
-from fairness_checks.result import CheckResult, Finding, Result
+from fairness_checks.reports import digest, sentences
+from fairness_checks.reports.cells import printable
+from fairness_checks.result import Finding, Result
 from fairness_checks.wording import CAVEAT
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+#=]|:(?=//)")
@@ -56,20 +56,22 @@ def summary_markdown(result: Result) -> str:
         f"# {result.status.upper()}: {escape(result.name)}",
         f"**{result.message}** {escape(sentences.rows_sentence(result))}",
     ]
-    for check in selection.checks(result):
-        blocks += _check(check)
+    found, more_causes = digest.blocks(result)
+    if found:
+        blocks.append("## Causes")
+    for block in found:
+        blocks.append("\n".join(map(_line, block.lines)))
+        if block.rows:
+            blocks += [markdown_table(block.headings, block.rows), block.more_rows]
+    blocks.append(more_causes)
+    for check, sentence, notes in digest.outlines(result):
+        blocks += [
+            f"## {check.status.upper()}: {escape(check.name)}",
+            escape(sentence),
+            "\n".join(map(_line, notes)),
+        ]
     return document(*blocks, "---", bullets(sentences.remarks(result)), CAVEAT)
 
 
-def _check(check: CheckResult) -> Iterator[str]:
-    yield f"## {check.status.upper()}: {escape(check.name)}"
-    if check.status == "pass":
-        yield escape(check.message)
-    headings = [column.heading for column in check.columns]
-    excerpts, more_tables = selection.excerpts(check)
-    for excerpt in excerpts:
-        yield "\n".join(f"- **{finding_word(found)}** {escape(found.message)}" for found in excerpt.findings)
-        yield excerpt.more_findings
-        yield markdown_table(headings, text_rows(check, excerpt.table, excerpt.rows))
-        yield excerpt.more_rows
-    yield more_tables
+def _line(line: digest.Line) -> str:
+    return "  \n  ".join([f"- **{line.word}** {escape(line.message)}", *map(escape, line.remarks)])

@@ -1,4 +1,4 @@
-"""A result for a terminal or a job's log: the verdict first."""
+"""A result for a terminal or a job's log: the verdict first, then its causes."""
 
 from __future__ import annotations
 
@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from fairness_checks.reports import selection, sentences
-from fairness_checks.reports.cells import printable, text_rows
-from fairness_checks.result import CheckResult, Finding, Result, Status
+from fairness_checks.reports import digest, sentences
+from fairness_checks.reports.cells import printable
+from fairness_checks.result import Result, Status
 from fairness_checks.wording import CAVEAT
 
 _COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
+_INDENT = " " * 8
 
 
 def terminal_text(result: Result) -> str:
@@ -21,8 +22,17 @@ def terminal_text(result: Result) -> str:
         f"{_badge(result.status)}  {click.style(printable(result.name), bold=True)}: {result.message}",
         printable(sentences.rows_sentence(result)),
     ]
-    for check in selection.checks(result):
-        lines += ["", *_check(check)]
+    blocks, more_causes = digest.blocks(result)
+    for block in blocks:
+        lines += ["", *_block(block)]
+    if more_causes:
+        lines += ["", f"  {more_causes}"]
+    lines.append("")
+    for check, sentence, notes in digest.outlines(result):
+        lines.append(
+            f"{_badge(check.status)}  {click.style(printable(check.name), bold=True)}: {printable(sentence)}"
+        )
+        lines += [text for note in notes for text in _line(note)]
     lines += ["", *map(printable, sentences.remarks(result)), click.style(CAVEAT, dim=True)]
     return "\n".join(lines)
 
@@ -49,31 +59,19 @@ def _aligned(line: Sequence[str], widths: Sequence[int]) -> str:
     return "  ".join(cells)
 
 
-def _check(check: CheckResult) -> Iterator[str]:
-    heading = f"{_badge(check.status)}  {click.style(printable(check.name), bold=True)}"
-    if check.status == "pass":
-        yield f"{heading}: {printable(check.message)}"
-        yield from map(_finding, selection.notes(check))
-        return
-    yield heading
-    headings = [column.heading for column in check.columns]
-    excerpts, more_tables = selection.excerpts(check)
-    for excerpt in excerpts:
-        yield from map(_finding, excerpt.findings)
-        block = ["", *text_table(headings, text_rows(check, excerpt.table, excerpt.rows)).splitlines()]
-        if excerpt.more_findings:
-            block.insert(0, excerpt.more_findings)
-        if excerpt.more_rows:
-            block.append(excerpt.more_rows)
-        yield from (f"        {line}".rstrip() for line in block)
+def _block(block: digest.Block) -> Iterator[str]:
+    for line in block.lines:
+        yield from _line(line)
+    if block.rows:
         yield ""
-    if more_tables:
-        yield f"  {more_tables}"
+        table = text_table(block.headings, block.rows).splitlines()
+        yield from (f"{_INDENT}{text}".rstrip() for text in (*table, block.more_rows) if text)
 
 
-def _finding(finding: Finding) -> str:
-    mark = "note" if finding.status == "pass" else click.style(finding.status, fg=_COLOURS[finding.status])
-    return f"  {mark}  {printable(finding.message)}"
+def _line(line: digest.Line) -> Iterator[str]:
+    mark = line.word if line.status == "pass" else click.style(line.word, fg=_COLOURS[line.status])
+    yield f"  {mark}  {printable(line.message)}"
+    yield from (f"{_INDENT}{printable(remark)}" for remark in line.remarks)
 
 
 def _badge(status: Status) -> str:

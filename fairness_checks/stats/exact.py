@@ -15,6 +15,15 @@ from fairness_checks.stats.arrays import Counts, Floats, blockwise, cross_differ
 _NEAR = 4e-15
 
 
+def as_harms(x: Counts, n: Counts, y: Counts, m: Counts) -> tuple[Counts, Counts, Counts, Counts]:
+    """Counts whose ratio is the comparison's rate of harm over the group's, so that low is still bad.
+
+    >>> as_harms(255, 300, 285, 300)
+    (15, 300, 45, 300)
+    """
+    return m - y, m, n - x, n
+
+
 def compare_ratio(
     x: ArrayLike, n: ArrayLike, y: ArrayLike, m: ArrayLike, threshold: float
 ) -> NDArray[np.int8]:
@@ -52,6 +61,15 @@ def shortfall(x: ArrayLike, n: ArrayLike, y: ArrayLike, m: ArrayLike, threshold:
     array([10])
     """
     return blockwise(partial(_shortfall, threshold=threshold), (x, n, y, m))
+
+
+def surplus(x: ArrayLike, n: ArrayLike, y: ArrayLike, m: ArrayLike, threshold: float) -> Counts:
+    """The fewest that y must lose to bring the ratio up to `threshold`; 0 where either group is empty.
+
+    >>> surplus(15, 300, 45, 300, 0.8)
+    array([27])
+    """
+    return blockwise(partial(_surplus, threshold=threshold), (x, n, y, m))
 
 
 @lru_cache(maxsize=16)
@@ -97,6 +115,13 @@ def _shortfall(x: Counts, n: Counts, y: Counts, m: Counts, threshold: float) -> 
         # Floor division of the negative rounds up.
         needed[near] = -(_exact_product(y[near], n[near], -top) // (m[near].astype(object) * bottom))
     return np.where(needed > x, needed - x, 0)
+
+
+def _surplus(x: Counts, n: Counts, y: Counts, m: Counts, threshold: float) -> Counts:
+    top, bottom = _as_typed(threshold)
+    most = _exact_product(x, m, bottom) // (np.maximum(n, 1).astype(object) * top)
+    over: Counts = np.maximum(y - most, 0).astype(np.int64)
+    return np.where(n > 0, over, 0)
 
 
 def tipping_point(

@@ -76,6 +76,10 @@ class Layers:
         results[present] = operation.reduceat(values, self._edges[:-1][present])
         return results
 
+    def as_harms(self) -> Layers:
+        """The other group's harms against this one's."""
+        return Layers(self.pairs, self.pair, self.m - self.y, self.m, self.n - self.x, self.n)
+
     def __getitem__(self, kept: np.typing.NDArray[np.bool_]) -> Layers:
         at = np.flatnonzero(kept)
         return Layers(self.pairs, self.pair[at], self.x[at], self.n[at], self.y[at], self.m[at])

@@ -1,6 +1,6 @@
-# Expected: warn
+# Expected: pass
 # The tables of a New York City Local Law 144 bias audit, on synthetic scores (data/make_examples.py).
-# It warns because some categories are small. After a run:
+# Some small categories have low ratios, which could be chance. After a run:
 #   fairness-checks export ll144 fairness-reports/runs/RUN_ID
 name: Resume scoring tool
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 from collections import Counter
 from typing import NamedTuple
 
@@ -91,5 +92,10 @@ def _sentence(check: CheckResult) -> str:
 def _notes(check: CheckResult) -> list[Line]:
     """The firmest few. The check's sentence counts the segments that had nothing to compare."""
     notes = (found for found in check.findings("pass") if found.code != Code.NO_EVIDENCE or found.group)
-    firmest = heapq.nsmallest(_MOST_NOTES, notes, key=lambda found: found.adjusted_p or 1)
-    return [_line(found) for found in firmest] if check.status != "fail" else []
+    firmest = heapq.nsmallest(_MOST_NOTES, notes, key=_interest) if check.status != "fail" else []
+    # One word on what would settle a low ratio is enough.
+    return [_line(found) if at == 0 else Line("pass", found.message, []) for at, found in enumerate(firmest)]
+
+
+def _interest(note: Finding) -> tuple[float, float]:
+    return 1 if note.adjusted_p is None else note.adjusted_p, note.details.get("rows_needed") or math.inf

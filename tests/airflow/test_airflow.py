@@ -90,7 +90,8 @@ def test_a_blocked_gate_leaves_its_summary_report_and_link(runs, home):
     xcoms, report = runs["penalised"]["xcoms"], report_of(runs["penalised"])
     summary = xcoms["fairness_summary"]
     assert (summary["status"], summary["blocked"], summary["rows"]) == ("fail", True, 1100)
-    assert "100/500 against 200/500" in summary["findings"][0]
+    [cause] = summary["findings"]
+    assert "100/500 against 200/500" in cause
     assert report.is_relative_to(home / "fairness-reports" / "screen_applicants" / "gate")
     assert load_result(report.with_name("result.json")).run_id == summary["run_id"]
     assert xcoms["_link_ReportLink"] == summary["report"] == report.as_uri()

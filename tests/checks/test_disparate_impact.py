@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from fairness_checks import validate
+from fairness_checks import load_policy, validate
 from tests.support import ROOT, codes, frame_of, judge_counts, lines_of
 
 CASES = json.loads((ROOT / "tests/reference/verdicts.json").read_text())["cases"]
@@ -159,7 +159,7 @@ def test_severity_caps_a_failure():
     assert judge_counts(TEXTBOOK, severity="warn").status == "warn"
 
 
-def test_an_empty_segment_warns_only_while_another_is_judged():
+def test_an_empty_segment_is_a_note_only_while_another_is_judged():
     policy = {"data": {"count": "n"}, "groups": "g", "decision": "hired"}
     policy["checks"] = [{"disparate_impact": {"by": "job"}}]
     lone = frame_of({"A": (5, 10)}).assign(job=None)
@@ -167,20 +167,53 @@ def test_an_empty_segment_warns_only_while_another_is_judged():
     result = validate(pd.concat([lone, frame_of({"A": (50, 100), "B": (50, 100)}).assign(job="x")]), policy)
     assert [(t.segment, t.status) for t in result.checks[0].tables] == [
         ({"job": "x"}, "pass"),
-        ({"job": "(blank)"}, "warn"),
+        ({"job": "(blank)"}, "pass"),
         (None, "pass"),
     ]
+    assert result.checks[0].message.endswith("; nothing to compare in 1 segment")
+
+
+@pytest.mark.parametrize(("alone", "status"), [(100, "pass"), (101, "warn")])
+def test_segments_of_one_group_warn_once_if_they_hold_most_rows(alone, status):
+    jobs = {"x": {"A": (50, 100), "B": (50, 100)}, "y": {"A": (90, 100)}, "z": {"B": (10, alone)}}
+    frame = pd.concat(frame_of(counts).assign(job=job) for job, counts in jobs.items())
+    policy = {"data": {"count": "n"}, "groups": "g", "decision": "hired"}
+    result = validate(frame, policy | {"checks": [{"disparate_impact": {"by": "job"}}]})
+    assert (result.status, codes(result, "warn")) == (status, ["no_evidence"] * (status == "warn"))
+
+
+def standard_batches(rate, rows, batches):
+    """The standard population, with `rate` for the second race and 0.30 for the rest."""
+    rng = np.random.default_rng(rows)
+    for _ in range(batches):
+        race = rng.choice(7, rows, p=[0.50, 0.15, 0.18, 0.11, 0.04, 0.01, 0.01])
+        hired = rng.random(rows) < np.where(race == 1, rate, 0.30)
+        yield pd.DataFrame({"sex": rng.integers(2, size=rows), "race": race, "hired": hired})
+
+
+STANDARD = {"groups": {"sex": "sex", "race": "race", "both": ["sex", "race"]}, "decision": "hired"}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("rate", "fewest", "most"), [(0.30, 0, 0.05), (0.18, 0.85, 1)])
-def test_error_rates(rate, fewest, most):
-    rng, batches, blocked = np.random.default_rng(2000), 400, 0
-    policy = {"groups": {"sex": "sex", "race": "race", "both": ["sex", "race"]}, "decision": "hired"}
-    for _ in range(batches):
-        race = rng.choice(7, 2000, p=[0.50, 0.15, 0.18, 0.11, 0.04, 0.01, 0.01])
-        hired = rng.random(2000) < np.where(race == 1, rate, 0.30)
-        frame = pd.DataFrame({"sex": rng.integers(2, size=2000), "race": race, "hired": hired})
-        blocked += validate(frame, {**policy, "checks": ["disparate_impact"]}).blocked
-    print(f"blocked {blocked} of {batches}")
-    assert fewest <= blocked / batches <= most
+@pytest.mark.parametrize(
+    ("rate", "blocked", "flagged"),
+    [(0.30, (0, 0.05), (0, 0.12)), (0.21, (0, 1), (0.72, 1)), (0.18, (0.85, 1), (0.93, 1))],
+)
+def test_error_rates(rate, blocked, flagged):
+    policy = load_policy({**STANDARD, "checks": ["disparate_impact"]})
+    statuses = np.array([validate(frame, policy).status for frame in standard_batches(rate, 2000, 600)])
+    print(f"blocked {np.mean(statuses == 'fail'):.3f}, flagged {np.mean(statuses != 'pass'):.3f}")
+    assert blocked[0] <= np.mean(statuses == "fail") <= blocked[1]
+    assert flagged[0] <= np.mean(statuses != "pass") <= flagged[1]
+
+
+@pytest.mark.slow
+def test_drift_is_quiet_on_fair_nights(tmp_path):
+    baseline, *nights = standard_batches(0.30, 2000, 201)
+    (tmp_path / "result.json").write_text(
+        validate(baseline, {**STANDARD, "checks": ["disparate_impact"]}).to_json()
+    )
+    policy = load_policy({**STANDARD, "checks": [{"drift": {"baseline": str(tmp_path)}}]})
+    flagged = np.mean([validate(frame, policy).status != "pass" for frame in nights])
+    print(f"flagged {flagged:.3f}")
+    assert flagged <= 0.12

@@ -59,7 +59,7 @@ def test_a_drop_fails_while_still_above_four_fifths(drift):
         (
             {"a": (10, 20), "b": (10, 20)},
             {"a": (4000, 10_000), "b": (5000, 10_000)},
-            "warn",
+            "pass",
             ["inconclusive"],
         ),
         ({"a": (3000, 10_000), "b": (5000, 10_000)}, EVEN, "pass", []),
@@ -135,13 +135,14 @@ def test_a_move_is_split_into_mix_and_rates(drift, option, easy, hard, mix, rate
     result = drift(EASY_AND_HARD, now, {"checks": [{"disparate_impact": {option: "dept"}}]}, within="dept")
     assert [line(result)[key] for key in ("mix_effect", "rate_effect")] == pytest.approx([mix, rates])
     assert line(result)["change"] == pytest.approx(mix + rates)
-    assert f"{mix:+.2f} from mix" in result.checks[0].message
+    assert f"{mix:+.2f} from the mix of dept" in result.checks[0].message
 
 
 def test_segments_are_compared_with_their_own_past(drift):
     now = [{"a": (600, 1000), "b": (600, 1000)}, {"a": (100, 1000), "b": (200, 1000)}, EVEN]
     result = drift(EASY_AND_HARD, now, {"checks": [{"disparate_impact": {"by": "dept"}}]}, by="dept")
-    assert [table.status for table in result.checks[0].tables] == ["pass", "fail", "warn"]
+    assert [table.status for table in result.checks[0].tables] == ["pass", "fail", "pass"]
+    assert result.checks[0].message.endswith("nothing to compare in 1 segment")
 
 
 @pytest.mark.parametrize(

@@ -125,9 +125,12 @@ def test_equal_opportunity_looks_at_true_positives_only():
     assert (result.status, list(rates(result))) == ("pass", ["tpr"])
 
 
-def test_a_small_group_with_a_higher_rate_warns():
-    result = judge({"a": (90, 10, 10, 90), "b": (90, 10, 10, 90), "c": (9, 1, 3, 7)})
-    assert (result.status, codes(result, "warn")) == ("warn", ["inconclusive"])
+def test_a_small_group_with_a_higher_rate_is_a_note_unless_all_are_to_warn():
+    matrices = {"a": (90, 10, 10, 90), "b": (90, 10, 10, 90), "c": (9, 1, 3, 7)}
+    result = judge(matrices)
+    assert (result.status, codes(result, "pass")) == ("pass", ["inconclusive"])
+    assert result.checks[0].message.startswith("Nothing fails in 2 tables; the lowest ratio is 0.33; 1 low")
+    assert set(codes(judge(matrices, warn_alpha=1), "warn")) == {"inconclusive"}
 
 
 def test_max_difference_is_exact_and_rounding_does_not_hide_a_failure():
@@ -201,8 +204,8 @@ def test_segments_have_their_own_tables():
     assert {table.title: table.status for table in tables} == {
         "g (tpr, site = x)": "pass",
         "g (fpr, site = x)": "pass",
-        "g (tpr, site = y)": "warn",
-        "g (fpr, site = y)": "warn",
+        "g (tpr, site = y)": "pass",
+        "g (fpr, site = y)": "pass",
     }
 
 

@@ -77,11 +77,11 @@ def test_the_bucket_needs_no_decision_and_skips_intersections():
 
 
 def test_a_segment_without_unknowns_fails_only_beyond_chance():
-    jobs = {"usual": (500, 100), "small": (4, 0), "dropped": (500, 0)}
+    jobs = {"usual": (500, 100), "small": (4, 0), "middling": (35, 0), "dropped": (500, 0)}
     frame = pd.concat(
         frame_of({"A": (n // 2, n), "B": (n // 2, n), None: (hidden // 2, hidden)}).assign(job=job)
         for job, (n, hidden) in jobs.items()
     )
     policy = {"data": {"count": "n"}, "groups": "g", "checks": [{"unknown_bucket": {"by": "job"}}]}
     statuses = {t.segment["job"]: t.status for t in validate(frame, policy).checks[0].tables}
-    assert statuses == {"usual": "pass", "small": "warn", "dropped": "fail"}
+    assert statuses == {"usual": "pass", "small": "pass", "middling": "warn", "dropped": "fail"}

@@ -130,10 +130,23 @@ def test_the_checks_on_a_score_share_two_scans(monkeypatch):
     scans, group = [], FrameEngine.group
     monkeypatch.setattr(FrameEngine, "group", lambda *given: scans.append(1) or group(*given))
     checks = ["disparate_impact", "threshold_sweep", "calibration", "score_gap"]
-    fairness_checks.validate(
+    result = fairness_checks.validate(
         people(), {"groups": "g", "decision": DECISION, "label": "good", "checks": checks}
     )
-    assert len(scans) == 2
+    # One more for each cutoff that is suggested, at which the other checks are tried.
+    assert len(scans) == 2 + len(result.checks[1].tables[0].details["alternatives"])
+
+
+def test_a_suggested_cutoff_says_which_checks_would_still_fail():
+    checks = ["threshold_sweep", "disparate_impact", {"min_group_count": {"min_count": 10**6}}]
+    policy = {"groups": "g", "decision": DECISION, "checks": checks}
+    sweep = fairness_checks.validate(people(), policy).checks[0]
+    assert sweep.notes[0].endswith(" But min_group_count would still fail there.")
+    moved = DECISION | {"at_least": sweep.tables[0].details["alternatives"][0]["cutoff"]}
+    statuses = [
+        check.status for check in fairness_checks.validate(people(), policy | {"decision": moved}).checks
+    ]
+    assert [status == "fail" for status in statuses] == [False, False, True]
 
 
 def fair_rates(sizes, trials):

@@ -165,7 +165,7 @@ def test_two_tiny_lines_do_not_cover_for_each_other():
 def test_nothing_is_hidden_when_nothing_is_small():
     result = judge_counts({"A": (10, 20), "B": (100, 200)})
     shown, plain = read(tables_csv(result, 10)), read(tables_csv(result))
-    pd.testing.assert_frame_equal(shown.drop(columns="hidden"), plain.drop(columns="status"))
+    pd.testing.assert_frame_equal(shown.drop(columns="hidden"), plain.drop(columns=["status", "adjusted_p"]))
 
 
 def test_a_batch_that_is_small_all_over_shows_nothing():

@@ -58,7 +58,12 @@ def test_nights_that_could_each_be_chance_fail_together(nights):
     assert "(54/303 against 87/300" in results[2].checks[0].message
     assert results[2].checks[0].message.endswith("over 3 runs")
     summed = judge_counts({"a": (54, 303), "b": (87, 300)})
-    assert line(results[2], "a") == {**line(summed, "a"), "batch_total": 102, "batch_selected": 18}
+    assert line(results[2], "a") == {
+        **line(summed, "a"),
+        "batch_total": 102,
+        "batch_selected": 18,
+        "adjusted_p": pytest.approx(10 * line(summed, "a")["adjusted_p"]),
+    }
     assert next(results[2].findings("fail")).adjusted_p == pytest.approx(
         10 * next(summed.findings("fail")).adjusted_p
     )

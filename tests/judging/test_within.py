@@ -136,7 +136,7 @@ def test_large_counts_are_judged_by_the_corrected_normal_test():
 def test_the_pooled_leader_can_be_the_group_that_is_behind():
     strata = [{"a": (7, 12), "b": (2, 2)}, {"a": (0, 2), "b": (3, 12)}]
     assert table_of(judge(strata)).reference == "a"
-    assert [(found.code, found.group) for found in judge(strata).findings("warn")] == [
+    assert [(found.code, found.group) for found in judge(strata, warn_alpha=1).findings("warn")] == [
         ("inconclusive", "a"),
         ("too_few_rows", None),
     ]
@@ -264,7 +264,7 @@ def test_rows_with_a_blank_stratum_are_judged_too():
 
 def test_evidence_options():
     close = [{"a": (39, 100), "b": (52, 100)}, {"a": (24, 100), "b": (32, 100)}]
-    assert (judge(close).status, judge(close, evidence="interval_below").status) == ("fail", "warn")
+    assert (judge(close).status, judge(close, evidence="interval_below").status) == ("fail", "pass")
     assert judge([{"a": (10, 100), "b": (50, 100)}] * 2, evidence="interval_below").status == "fail"
     for size, status in ((3, "fail"), (300, "pass")):
         everyone = [{"a": (size, size), "b": (size, size)}] * 2
@@ -282,7 +282,7 @@ def test_segments_and_binned_strata():
     )
     north, south, _ = judge(data, by="site", within={"column": "dept", "bins": [700]}).checks[0].tables
     assert (north.status, lines_of(north)["a"]["ratio"]) == ("fail", pytest.approx(1 / 3))
-    assert [(found.code, found.status) for found in south.findings] == [("no_evidence", "warn")]
+    assert [(found.code, found.status) for found in south.findings] == [("no_evidence", "pass")]
 
 
 def test_a_funnel_blames_the_stage_that_differs_among_comparable_people():

@@ -12,6 +12,7 @@ import fairness_expectations as fx
 from fairness_checks import pandera as fc
 from fairness_checks.result import worst
 from tests.adapters.cases import config_frame, status_in_pandera
+from tests.released.test_results import NOW_NOTES
 from tests.support import ROOT
 
 RELEASED = ROOT / "tests/released/version_1"
@@ -27,6 +28,8 @@ def _from_the_examples(monkeypatch):
 
 def batch_and_result(path):
     result = json.loads((RELEASED / "results" / f"{path.stem}.json").read_text(encoding="utf-8"))
+    if path.stem in NOW_NOTES:
+        result["status"] = result["checks"][0]["status"] = "pass"
     return config_frame(ROOT / "configs" / f"{path.stem}.yml"), result
 
 

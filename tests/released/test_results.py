@@ -15,6 +15,8 @@ from fairness_checks.reports.site import rebuild, write_run
 from tests.support import ROOT, lines_of
 
 STORED = Path(__file__).parent / "version_1"
+# Their warnings were low ratios with an adjusted p near 1.
+NOW_NOTES = {"nyc_ll144"}
 
 
 def holds(new, old):
@@ -42,7 +44,8 @@ def test_a_policy_means_what_it_did(path, tmp_path):
     (tmp_path / "data").symlink_to(ROOT / "configs/data")
     result = validate(None, shutil.copy(path, tmp_path), history=tmp_path / "none")
     assert holds(result.policy, stored.policy)
-    assert (result.status, result.fingerprint) == (stored.status, stored.fingerprint)
+    status = "pass" if path.stem in NOW_NOTES else stored.status
+    assert (result.status, result.fingerprint) == (status, stored.fingerprint)
     assert load_policy(stored.policy).effective() == result.policy
 
 
@@ -61,3 +64,13 @@ def test_a_result_is_a_baseline():
     result = validate(ROOT / "configs/data/berkeley.csv", {**policy, "checks": [{"drift": drift}]})
     women = lines_of(result.checks[0].tables[0])["Female"]
     assert round(women["baseline_ratio"], 3) == round(women["ratio"], 3) == 0.682
+
+
+def test_warn_alpha_of_one_warns_as_version_1_did():
+    stored = load_result(STORED / "results/nyc_ll144.json")
+    stored.policy["checks"][0]["disparate_impact"]["warn_alpha"] = 1
+    result = validate(ROOT / "configs/data/screening_scores.csv", stored.policy)
+    assert {found.group for found in result.findings("warn")} >= {
+        found.group for found in stored.findings("warn")
+    }
+    assert stored.explain().count("could be chance") == len(list(stored.findings("warn")))

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from fairness_checks import DataError, validate, write_run
+from fairness_checks import DataError, PolicyError, validate, write_run
+from tests.support import lines_of
 
 CASES = sorted((Path(__file__).parent / "cases").iterdir())
 
@@ -14,7 +15,7 @@ def outcome(case, out):
     """What the command line would give: its exit code, what it says, and the result."""
     try:
         result = validate(None, case / "policy.yml")
-    except DataError as error:
+    except (DataError, PolicyError) as error:
         return 2, str(error), None
     page = write_run(result, out)
     return int(result.blocked), "".join(file.read_text() for file in page.parent.iterdir()), result
@@ -36,3 +37,5 @@ def test_the_case_has_its_right_result(case, tmp_path):
         assert {row["group"]: [row["selected"], row["total"]] for row in rows} == expected["counts"]
     if "code" in expected:
         assert expected["code"] in {found.code for found in result.findings(result.status)}
+    for group, ratio in expected.get("ratios", {}).items():
+        assert lines_of(result.checks[0].tables[0])[group]["ratio"] == pytest.approx(ratio, abs=1e-4)

@@ -15,11 +15,11 @@ from fairness_checks.policy.base import Section
 from fairness_checks.policy.conditions import Filter, Ladder
 from fairness_checks.policy.groups import Attribute
 
-_RATIO_OPTIONS = ("min_ratio", "alpha", "reference", "evidence", "allow_all_selected")
+_RATIO_OPTIONS = ("min_ratio", "alpha", "warn_alpha", "adjust", "reference", "evidence", "allow_all_selected")
 _OPTIONS = {
     "disparate_impact": _RATIO_OPTIONS,
     "min_group_count": ("min_count", "min_groups", "expected", "exempt_below_share"),
-    "unknown_bucket": ("required", "max_share", "min_ratio", "alpha"),
+    "unknown_bucket": ("required", "max_share", "min_ratio", "alpha", "warn_alpha"),
     "funnel": _RATIO_OPTIONS,
 }
 # What the export honours by other means. A setting in none of these sets is refused, so a new one is safe.
@@ -43,6 +43,8 @@ def tests_yaml(policy: Policy, model: str) -> str:
             f"The dbt tests cannot honour {', '.join(unsupported)}. Take that out of the policy, or run the "
             f"whole policy on the model with `fairness-checks run POLICY --dbt-model {model}`."
         )
+    if policy.decision:
+        policy.decision.refuse_unstated_harm()
     tests = [
         {f"fairness_checks.{check.type}": {"name": name, **_test(policy, check)}}
         for check, name in zip(policy.checks, _test_names(policy, model), strict=True)

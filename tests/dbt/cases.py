@@ -152,6 +152,7 @@ def messy_case(seed):
         options |= {"min_ratio": rng.choice([0.8, 0.9, 2 / 3]), "alpha": rng.choice([0.05, 0.3])}
     if check == "unknown_bucket":
         options["max_share"] = rng.choice([0.5, 0.15])
+        options["warn_alpha"] = 1
     elif check != "min_group_count":
         options["reference"] = rng.choice(["highest", "highest", "overall", {"sex": "MALE", "race": "black"}])
         options["evidence"] = rng.choices(["significant", "none"], [5, 1])[0]
@@ -257,6 +258,10 @@ EDGES = {
     ),
     "unlisted_step": small(
         [*EVEN, ("A", "maybe")], "unreadable_value", "funnel", stages={"column": "d", "order": ["no", "yes"]}
+    ),
+    "lost_at_a_step": small(
+        [("A", "Interview"), ("B", "Interview"), ("A", "Interview"), ("B", "Assessment")] * 30, "below_threshold",
+        "funnel", stages={"column": "d", "order": ["Assessment", "Interview"]},
     ),
     "absent_reference": counted({"A": (5, 9), "B": (5, 9)}, codes={"no_evidence"}, reference="C"),
     "reference_behind": counted({"A": (10, 90), "B": (60, 90)}, codes={"above_reference"}, reference="A"),

@@ -14,6 +14,8 @@ FOLDER = REPOSITORY / "tests" / "safety" / "cases"
 NOT_FOR_DBT = {
     "join-mostly-unmatched", "late-decimal-comma", "late-padded-keys", "late-repeated-id", "repeated-header",
 }  # fmt: skip
+# dbt refuses these as it compiles, and Python as a mistake in the policy.
+REFUSED = {"safety_adverse_name"}
 SHARED = {
     f"safety_{folder.name.replace('-', '_')}": folder
     for folder in sorted(FOLDER.iterdir())

@@ -61,6 +61,23 @@ def test_ranges_closed_lists_and_allowances_are_passed_on():
     assert (given["decision"], given["filters"], given["allow_all_selected"]) == (decision, [site], True)
 
 
+@pytest.mark.parametrize("adverse", [True, False])
+def test_the_direction_and_the_levels_are_passed_on(adverse):
+    decision = {"column": "laid_off", "adverse": adverse}
+    checks = [
+        {"disparate_impact": {"warn_alpha": 0.1, "adjust": "none"}},
+        {"unknown_bucket": {"warn_alpha": 1}},
+    ]
+    impact, bucket = (test["arguments"] for test in exported(decision=decision, checks=checks))
+    assert (impact["decision"], impact["warn_alpha"], impact["adjust"]) == (decision, 0.1, "none")
+    assert (bucket["decision"], bucket["warn_alpha"]) == (decision, 1)
+
+
+def test_a_harm_needs_its_direction():
+    with pytest.raises(PolicyError, match="adverse: true"):
+        exported(decision="laid_off")
+
+
 def test_names_stay_distinct_as_table_names():
     names = ["Screen!", "screen?", "x" * 70 + "a", "x" * 70 + "b", "y" * 70, "日本", "中国"]
     tests = exported(checks=[{"disparate_impact": {"name": name}} for name in names])

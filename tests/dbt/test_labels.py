@@ -7,6 +7,7 @@ import pytest
 
 from fairness_checks import labels, no_answers, privacy
 from fairness_checks.counting import label_guards
+from fairness_checks.policy import harms
 from tests.dbt.cases import TEXT
 from tests.dbt.project import dbt
 
@@ -67,8 +68,16 @@ def mistyped(rng, word):
 RNG = random.Random(0)
 TYPOS = sorted({mistyped(RNG, word) for word in WORDS * 20} - {*WORDS, *labels.NO_OUTCOME_SPELLINGS})
 LISTED = [WORDS[0::2], WORDS[1::2]]
+COLUMNS = [
+    *("Laid Off", "isRejected", "LAY_OFF", "wasLAIDOff", "LOANDenied2", "undenied", "notes_hired", "research", "é"),
+    *(f"{prefix}{stem}ed" for stem in harms.HARMS + harms.BENEFITS for prefix in ("", "un", "is_", "not_", "Non-")),
+]  # fmt: skip
 
 MODELS = {
+    "harms": """
+        {% set named = [] %}
+        {% for column in COLUMNS if fairness_checks.names_a_harm(column) %}{% do named.append(column) %}{% endfor %}
+        select '{{ tojson(fairness_checks.harm_words()) }}' as words, '{{ tojson(named) }}' as named""",
     "cleaned": """
         {% set scan = fairness_checks.new_scan(source('loaded', 'spellings')) %}
         {% do fairness_checks.read_column(scan, 'label') %}
@@ -106,7 +115,11 @@ def built(project):
         "models/sources.yml", {"sources": [{"name": "loaded", "schema": project.schema, "tables": tables}]}
     )
     for name, text in MODELS.items():
-        text = text.replace("ASCII", repr(ASCII)).replace("LISTED", repr(LISTED))
+        text = (
+            text.replace("ASCII", repr(ASCII))
+            .replace("LISTED", repr(LISTED))
+            .replace("COLUMNS", repr(COLUMNS))
+        )
         (project.folder / "models" / f"{name}.sql").write_text(
             f"{{% if execute %}}{text}{{% endif %}}\n-- {{{{ source('loaded', 'spellings') }}}} "
             "{{ source('loaded', 'typos') }}\n",
@@ -176,3 +189,9 @@ def test_the_macros_know_the_same_words_as_python(built):
         "subjects": set(no_answers.SUBJECTS),
         "ending": no_answers.UNKNOWN_ENDING,
     }
+
+
+def test_the_same_columns_are_named_like_harms(built):
+    words, named = map(json.loads, *built["harms"])
+    assert words == {"harms": [*harms.HARMS], "benefits": [*harms.BENEFITS], "negations": [*harms.NEGATIONS]}
+    assert named == [column for column in COLUMNS if harms.is_named_like_a_harm(column)]

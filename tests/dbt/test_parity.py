@@ -1,4 +1,4 @@
-"""The SQL gives the Python library's findings. Every test here was written by `export dbt`."""
+"""The SQL gives the Python library's findings. The tests here are written by `export dbt`."""
 
 from contextlib import nullcontext
 from decimal import Decimal
@@ -10,12 +10,13 @@ import yaml
 import fairness_checks
 from fairness_checks.exports import dbt as dbt_export
 from fairness_checks.labels import label_key
-from tests.dbt import cases, safety
+from tests.dbt import cases, direction, safety
 from tests.dbt.cases import BOOLEAN, DOUBLE, REFERENCE, SINGLE, TEXT, WHOLE
 
 pytestmark = pytest.mark.service
 
-CASES = cases.CASES | safety.CASES
+CASES = cases.CASES | safety.CASES | direction.CASES
+RUN = CASES | direction.TIES
 
 ARROW = {
     TEXT: pa.string(),
@@ -26,16 +27,23 @@ ARROW = {
 }
 
 
+def entries(name, case):
+    """The export would refuse a policy that Python does, so that one is written by hand."""
+    if name in safety.REFUSED:
+        arguments = {key: case.policy[key] for key in ("groups", "decision")}
+        return [{"fairness_checks.disparate_impact": {"arguments": arguments}}]
+    exported = dbt_export.tests_yaml(fairness_checks.load_policy(case.policy), name)
+    return yaml.safe_load(exported)["models"][0]["data_tests"]
+
+
 @pytest.fixture(scope="module")
 def results(project):
-    tests = {}
-    for name, case in CASES.items():
-        exported = dbt_export.tests_yaml(fairness_checks.load_policy(case.policy), name)
-        tests[name] = yaml.safe_load(exported)["models"][0]["data_tests"]
+    tests = {name: entries(name, case) for name, case in RUN.items()}
+    for name, case in RUN.items():
         [test] = tests[name][0].values()
         test["name"] = name
         test["arguments"]["strict"] = case.strict
-    project.load({name: (case.types, case.rows) for name, case in CASES.items()})
+    project.load({name: (case.types, case.rows) for name, case in RUN.items()})
     return project.test(tests)
 
 
@@ -63,7 +71,7 @@ def identity(place, group, versus):
     return tuple(label_key(text) for text in (*place, group, versus))
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [name for name in CASES if name not in safety.REFUSED])
 def test_sql_and_python_agree(results, name):
     case, rows = CASES[name], rows_of(results, name)
     if case.codes is not None:
@@ -85,7 +93,7 @@ def test_sql_and_python_agree(results, name):
         assert actual[key]["message"]
         if found.ratio is not None:
             assert actual[key]["ratio"] == pytest.approx(found.ratio, abs=0.00101)
-        if found.adjusted_p is not None and found.code != "inconclusive":
+        if found.adjusted_p is not None:
             assert actual[key]["adjusted_p"] == pytest.approx(found.adjusted_p, abs=2e-6, rel=1e-4)
 
 
@@ -110,7 +118,16 @@ def test_reference_verdicts(results, number, case):
         assert status("end_to_end") == case["end_to_end_status"]
 
 
-@pytest.mark.parametrize("name", safety.EXPECTED)
+@pytest.mark.parametrize("name", sorted(safety.REFUSED))
+def test_a_policy_that_python_refuses_does_not_compile(results, name):
+    with pytest.raises(fairness_checks.PolicyError):
+        list(python_findings(CASES[name]))
+    assert results[name]["status"] == "error"
+    for text in ["Compilation Error", *safety.EXPECTED[name]["says"]]:
+        assert text in results[name]["message"]
+
+
+@pytest.mark.parametrize("name", [name for name in safety.EXPECTED if name not in safety.REFUSED])
 def test_safety_cases(results, name):
     expected, rows = safety.EXPECTED[name], rows_of(results, name)
     statuses = {row["status"] for row in rows}
@@ -122,6 +139,8 @@ def test_safety_cases(results, name):
     for row in rows:
         if row["group_name"] and "counts" in expected:
             assert [row["selected"], row["total"]] == expected["counts"][row["group_name"]]
+        if row["group_name"] and "ratios" in expected:
+            assert row["ratio"] == pytest.approx(expected["ratios"][row["group_name"]], abs=0.00101)
     assert [text for text in expected.get("says", ()) if text not in str(rows)] == []
 
 
@@ -149,7 +168,7 @@ def test_random_tables_reach_every_kind_of_finding(results):
     rows = [row for name in CASES if name.startswith(("messy", "near")) for row in rows_of(results, name)]
     assert {row["code"] for row in rows} >= {
         "below_threshold", "inconclusive", "above_reference", "no_evidence", "absent", "too_large", "skewed",
-        "below_min_count",
+        "below_min_count", "adverse_gap",
     }  # fmt: skip
     assert any(0.01 < (row["adjusted_p"] or 0) < 0.05 for row in rows)
 
@@ -158,3 +177,35 @@ def test_a_failure_reads_as_a_sentence_and_never_rounds_up_to_the_line(results):
     number = next(at for at, case in enumerate(REFERENCE) if case["case"].startswith("0.7987"))
     [row] = rows_of(results, f"reference_{number}")
     assert row["message"] == "g: B selected at 0.798 of the rate of A (599/1000 against 750/1000), below 0.8."
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        (
+            "harm",
+            "g: B: hired no at 3.0 times the rate of A (45/300 against 15/300), a ratio of 0.333, below 0.8.",
+        ),
+        (
+            "harm_to_one_group",
+            "g: B: hired no while the rate of A is zero (20/300 against 0/300), a ratio of 0.000, below 0.8.",
+        ),
+        (
+            "gap",
+            "g: B selected at 0.894 of the rate of A (255/300 against 285/300): not below 0.8, but it gets the "
+            "unfavourable result at least twice as often.",
+        ),
+    ],
+)
+def test_a_harm_reads_in_its_own_direction(results, name, message):
+    assert [row["message"] for row in rows_of(results, name)] == [message]
+
+
+def test_a_p_value_on_its_limit_is_under_it(results):
+    assert [row["code"] for row in rows_of(results, "on_alpha")] == ["below_threshold"]
+    assert "inconclusive" in [row["code"] for row in rows_of(results, "on_warn_alpha")]
+
+
+def test_a_funnel_in_one_column_names_the_step(results):
+    [row] = [row for row in rows_of(results, "lost_at_a_step") if row["stage"] == "Interview"]
+    assert row["message"].startswith("g, Assessment → Interview: B selected at 0.500")

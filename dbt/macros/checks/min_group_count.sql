@@ -45,7 +45,7 @@
     from standing
     where heads_table and judgeable and known_groups < {{ min_groups }}
     union all
-    {{ fairness_checks.no_evidence(sql) }}
+    {{ fairness_checks.no_evidence(plan, each_segment=true) }}
   )
 {%- endset %}
 {{ fairness_checks.verdict(plan, relations, options) }}

@@ -1,7 +1,10 @@
 {# Rows with no known group are present, not too many, and not treated differently. #}
 {% test unknown_bucket(model) %}
 {%- if execute %}
-  {%- set options = fairness_checks.arguments('unknown_bucket', kwargs, dict(fairness_checks.bucket_defaults(), required=true)) %}
+  {%- set options = fairness_checks.arguments(
+    'unknown_bucket', kwargs, dict(fairness_checks.bucket_defaults(), required=true, warn_alpha=0.3)
+  ) %}
+  {%- set warn_alpha = fairness_checks.ranged('warn_alpha', options.warn_alpha, 'ratio') %}
   {%- set required = fairness_checks.choice('required', options.required, [true, false]) %}
   {%- set limits = {
     'max_share': fairness_checks.ranged('max_share', options.max_share, 'share'),
@@ -10,15 +13,17 @@
   } %}
   {%- set plan = fairness_checks.plan(model, options, intersections=false) %}
   {%- set sql = plan.sql %}
+  {%- set adjusted_p = 'exp(greatest(known_n * ln(greatest(known_share, 1e-300)), -600)) * greatest(sharing_tables, 1)' %}
+  {%- set under = fairness_checks.under(adjusted_p, "cast('{}' as " ~ sql.double ~ ')') %}
 {%- set relations %}
   {{ fairness_checks.tallies(plan) }},
   {{ fairness_checks.standing(plan) }},
-  {{ fairness_checks.skewed(sql, limits) }},
-  {#- A segment with no unknown rows fails only if it is too large for that to be chance. #}
+  {{ fairness_checks.skewed(sql, limits, plan.adverse) }},
+  {#- A segment with no unknown rows fails only if it is too large for that to be chance, and warns if it nearly is. #}
   absences as (
     select *,
-      known_share < 1 and known_n * ln(greatest(known_share, 1e-300))
-        >= ln(cast('{{ limits.alpha }}' as {{ sql.double }}) / greatest(sharing_tables, 1)) as by_chance
+      known_share < 1 and not ({{ under.format(limits.alpha) }}) as by_chance,
+      {{ 'true' if warn_alpha == 1 else under.format(warn_alpha) }} as unlikely
     from (
       select *,
         cast(sum(known_n) over (partition by attribute) as {{ sql.double }})
@@ -37,10 +42,11 @@
       group_name="'(unknown)'", total='0',
     ) }}
     from absences
+    where unlikely or not by_chance
     union all
-    {{ fairness_checks.bucket_findings(sql, "'fail'", limits) }}
+    {{ fairness_checks.bucket_findings(sql, "'fail'", limits, plan.adverse) }}
     union all
-    {{ fairness_checks.no_evidence(sql) }}
+    {{ fairness_checks.no_evidence(plan) }}
   )
 {%- endset %}
 {{ fairness_checks.verdict(plan, relations, options) }}

@@ -14,6 +14,7 @@
     segment=fairness_checks.read_segment(scan, options),
     out_of_order=options.out_of_order,
   ) %}
+  {% do plan.update({'adverse': plan.steps | selectattr('adverse') | list != []}) %}
   {% if options.count is not none %}
     {% set column = fairness_checks.name_of('`count`', options.count) %}
     {% set value = fairness_checks.number_in(scan, column).value %}

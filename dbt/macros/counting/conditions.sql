@@ -1,12 +1,14 @@
 {# Decisions, stages and filters, as SQL on the count table. #}
 
 {# `reading` gives 'yes', 'no', 'missing', 'withdrawn' or 'unreadable', and `state` is the column that will hold it.
-   `label` is the text behind it, and `scope` the rows whose values must make sense. #}
+   Under `adverse`, a row that meets the condition reads 'no'. `label` is the text behind it, and `scope` the rows whose
+   values must make sense. #}
 {% macro read_condition(scan, condition, state, scope) %}
   {% set sql = scan.sql %}
   {% set withdrawn = fairness_checks.label_list('withdrawn', condition.get('withdrawn', [])) %}
   {% set one_of, none_of = condition.one_of, condition.none_of %}
-  {% set read = dict(condition, state=state, scope=scope, withdrawn=withdrawn) %}
+  {% set adverse = condition.get('adverse') == true %}
+  {% set read = dict(condition, state=state, scope=scope, withdrawn=withdrawn, adverse=adverse) %}
   {% if condition.bounds %}
     {% set number = fairness_checks.read_number(scan, condition.column) %}
     {% set label = number.other %}
@@ -31,8 +33,10 @@
   {% endif %}
   {% do cases.append((fairness_checks.means(sql, label.key, 'no_outcome'), 'missing')) %}
   {% set unlisted = 'no' if one_of and not none_of else 'yes' if none_of and not one_of else 'unreadable' %}
+  {% set turned = {'yes': 'no', 'no': 'yes'} if adverse else {} %}
   {% set reading -%}
-    case {% for test, result in cases %}when {{ test }} then '{{ result }}' {% endfor %}else '{{ unlisted }}' end
+    case {% for test, result in cases %}when {{ test }} then '{{ turned.get(result, result) }}' {% endfor -%}
+    else '{{ turned.get(unlisted, unlisted) }}' end
   {%- endset %}
   {% do return(dict(read, reading=reading, label=label, is_open=unlisted != 'unreadable')) %}
 {% endmacro %}
@@ -85,7 +89,7 @@
   {% if options.decision is not none and options.stages %}
     {% do fairness_checks.refuse('give `decision` or `stages`, not both: a test judges one of them.') %}
   {% elif options.decision is not none %}
-    {% set conditions = [fairness_checks.condition('`decision`', options.decision, {'missing': 'error'})] %}
+    {% set conditions = [fairness_checks.decision(options.decision)] %}
   {% elif options.stages is mapping and 'order' in options.stages %}
     {% set conditions = fairness_checks.ladder(options.stages) %}
   {% else %}
@@ -102,7 +106,7 @@
     {% endif %}
     {% set missing = step.missing | lower | replace('favour', 'favor') %}
     {% do fairness_checks.choice('missing', missing, ['error', 'unfavorable', 'exclude']) %}
-    {% set named = dict(step, name=name, missing=missing) %}
+    {% set named = dict(step, name=name, heading=step.get('heading', name), missing=missing) %}
     {% do steps.append(fairness_checks.read_condition(scan, named, 'state_' ~ loop.index, 'in_scope')) %}
   {% endfor %}
   {% do return(steps) %}
@@ -122,7 +126,10 @@
     {% set stage = fairness_checks.condition('`stages`', {
       'column': ladder.column, 'one_of': rungs[loop.index:] | sum(start=[]), 'none_of': rungs[:loop.index] | sum(start=[]),
     }) %}
-    {% do stages.append(dict(stage, name=rung[0], in_ladder=true, withdrawn=ladder.withdrawn, missing=ladder.missing)) %}
+    {% do stages.append(dict(
+      stage, name=rung[0], heading='{} → {}'.format(rungs[loop.index0][0], rung[0]), in_ladder=true,
+      withdrawn=ladder.withdrawn, missing=ladder.missing,
+    )) %}
   {% endfor %}
   {% do return(stages) %}
 {% endmacro %}

@@ -15,6 +15,7 @@
   {%- set sql = plan.sql %}
   {%- set tab = "'\t'" %}
   {%- set stages = plan.steps | map(attribute='name') | list + ['end_to_end'] if each_stage else [none] %}
+  {%- set titles = plan.steps | map(attribute='heading') | list + ['end_to_end'] %}
   {%- set kept = fairness_checks.kept_by(plan.filters, or_blank='blank' in losses) %}
   with
   {#- One attribute at a time, so that the stages multiply a few rows and not every cell. #}
@@ -52,7 +53,8 @@
       {{ 'union all ' if not loop.first }}select
         {{ plan.steps | length if loop.last else loop.index }} as step_number,
         {{ 'false' if loop.last else 'true' }} as single_stage,
-        cast({{ fairness_checks.literal(sql, stage) if stage else 'null' }} as {{ sql.text }}) as stage
+        cast({{ fairness_checks.literal(sql, stage) if stage else 'null' }} as {{ sql.text }}) as stage,
+        {{ fairness_checks.literal(sql, ', ' ~ titles[loop.index0] if stage else '') }} as stage_title
       {%- endfor %}
     ) as stages
     cross join (select false as together{{ ' union all select true' if together }}) as spans
@@ -60,7 +62,7 @@
     where loss <> 'blank' or not (single_stage or together)
   ),
   placed as (
-    select loss, attribute_number, attribute, single_stage, stage, together, group_key, whole_key, group_name,
+    select loss, attribute_number, attribute, single_stage, stage, stage_title, together, group_key, whole_key, group_name,
       case when together or loss = 'blank' then '' else segment_key end as segment_key,
       case when not together and loss <> 'blank' then segment end as segment,
       case when in_scope and stopped_at > step_number then people else 0 end as x,
@@ -84,6 +86,7 @@
     loss, attribute_number, attribute, single_stage, stage, together, group_key,
     min(whole_key) as whole_key,
     min(segment) as segment,
+    attribute || min(stage_title) || coalesce(', ' || min(segment), '') as title,
     min(group_name) as group_name,
     cast(sum(x) as bigint) as x,
     cast(sum(judged + lost) as bigint) as n,

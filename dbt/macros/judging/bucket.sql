@@ -6,7 +6,8 @@
 
 {# Defines `skewed`. In its worst case a group takes every rejected unknown row, and the reference takes every
    selected one. The reference's own worst case is against the runner-up. #}
-{% macro skewed(sql, limits) %}
+{% macro skewed(sql, limits, adverse) %}
+  {%- set unknown, known = ['unknown_x', 'unknown_n'], ['known_x', 'known_n'] %}
   rivalled as (
     select *,
       {%- for count in ['x', 'n'] %}
@@ -20,18 +21,22 @@
     where known and known_groups >= 2
   ),
   suspect as (
-    select distinct table_id, attribute, stage, segment, sharing_tables,
+    select distinct table_id, attribute, stage, segment, title, sharing_tables,
       unknown_x as x, unknown_n as n, known_x as y, known_n as m,
       cast('{{ limits.alpha }}' as {{ sql.double }}) / sharing_tables as share
     from rivalled
-    where {{ fairness_checks.below(sql, 'x', 'worst_n', limits.min_ratio, 'rival_x', 'rival_n') }}
-      and ({{ fairness_checks.below(sql, 'unknown_x', 'unknown_n', limits.min_ratio, 'known_x', 'known_n') }}
-        or {{ fairness_checks.below(sql, 'known_x', 'known_n', limits.min_ratio, 'unknown_x', 'unknown_n') }})
+    where {{ fairness_checks.ratio_below(sql, ['x', 'worst_n', 'rival_x', 'rival_n'], adverse, limits.min_ratio) }}
+      and ({{ fairness_checks.ratio_below(sql, unknown + known, adverse, limits.min_ratio) }}
+        or {{ fairness_checks.ratio_below(sql, known + unknown, adverse, limits.min_ratio) }})
   ),
-  {{ fairness_checks.significant(sql, 'skewed', 'suspect', ['table_id', 'attribute', 'stage', 'segment'], limits.alpha, two_sided=true) }}
+  {{ fairness_checks.significant(
+    sql, 'skewed', 'suspect', ['table_id', 'attribute', 'stage', 'segment', 'title'], limits.alpha, two_sided=true
+  ) }}
 {% endmacro %}
 
-{% macro bucket_findings(sql, status, limits) -%}
+{# In a segment of under `least_rows`, a large bucket is only a note. #}
+{% macro bucket_findings(sql, status, limits, adverse, least_rows=0) -%}
+  {%- set own, others = ('n - x', 'm - y') if adverse else ('x', 'y') %}
   {{ fairness_checks.table_finding(
     sql, status, "'too_large'",
     [['unknown_n'], ' of ', ['unknown_n + known_n'], ' rows are unknown, over the limit of {:g}%.'.format(limits.max_share * 100)],
@@ -39,11 +44,13 @@
   ) }}
   from standing
   where heads_table and {{ fairness_checks.below(sql, 'unknown_n', 'unknown_n + known_n', limits.max_share, 1, 1, operator='>') }}
+    and (segment is null or unknown_n + known_n >= {{ least_rows }})
   union all
   {{ fairness_checks.table_finding(
     sql, status, "'skewed'",
     [
-      'unknown rows were selected at a different rate from known ones (', ['x'], '/', ['n'], ' against ', ['y'], '/', ['m'],
+      'unknown rows {} at a different rate from known ones ('.format('had the adverse result' if adverse else 'were selected'),
+      [own], '/', ['n'], ' against ', [others], '/', ['m'],
       '), and could hide a ratio below {}.'.format(limits.min_ratio),
     ],
     group_name="'(unknown)'", selected='x', total='n',

@@ -24,11 +24,10 @@
     {%- endfor %}
 {%- endmacro %}
 
-{# A finding about a row that carries its table's attribute, stage and segment. #}
+{# A finding about a row that carries its table's attribute, stage, segment and title. #}
 {% macro table_finding(sql, status, code, message) -%}
-  {%- set title = "attribute || coalesce(', ' || stage, '') || coalesce(', ' || segment, '')" -%}
   {{ fairness_checks.finding(
-    sql, status, code, [[title], ': '] + message, attribute='attribute', stage='stage', segment='segment', **kwargs
+    sql, status, code, [['title'], ': '] + message, attribute='attribute', stage='stage', segment='segment', **kwargs
   ) }}
 {%- endmacro %}
 
@@ -39,14 +38,6 @@
 
 {% macro decimals(sql, value, places) -%}
   round(cast({{ value }} as {{ sql.decimal }}), {{ places }})
-{%- endmacro %}
-
-{# Whether x/n < threshold * y/m, in whole numbers, with the threshold as it was typed. #}
-{% macro below(sql, x, n, threshold, y, m, operator='<') -%}
-  {%- set digits, _, exponent = (threshold | string).partition('e') %}
-  {%- set places = digits.partition('.')[2] | length - (exponent or 0) | int -%}
-  cast({{ x }} as {{ sql.exact }}) * ({{ m }}) * {{ 10 ** places }}
-    {{ operator }} cast({{ y }} as {{ sql.exact }}) * ({{ n }}) * {{ digits.replace('.', '') | int }}
 {%- endmacro %}
 
 {# The whole query, from `relations` that define `problems` and `findings`. Data that cannot be judged gets no verdict. #}

@@ -16,6 +16,11 @@
   ({% for k in counts %}{{ ' + ' if not loop.first }}{{ fairness_checks.log_factorial('(' ~ k ~ ')') }}{% endfor %})
 {%- endmacro %}
 
+{# Rounding can put a p-value that is exactly on its limit on either side. Counting it as under is never the looser. #}
+{% macro under(p, limit) -%}
+  {{ p }} < {{ limit }} * (1 + 1e-9)
+{%- endmacro %}
+
 {# Defines `name`: the rows of `source` with p < share, with their `columns` and an `adjusted_p` to hold against alpha.
    The one-sided test is for x/n below y/m. #}
 {% macro significant(sql, name, source, columns, alpha, two_sided=false) %}
@@ -55,7 +60,7 @@
       0 as last_shift
       {%- endif %}
     from {{ name }}_observed
-    where log_margins - log_cells < ln(share)
+    where log_margins - log_cells < ln(share) + 1e-9
   ),
   {{ name }}_terms as {{ sql.once }} (
     select {{ carried }}, beyond_doubt, log_margins, log_cells,
@@ -79,6 +84,6 @@
       from {{ name }}_terms
       group by {{ carried }}
     ) as summed
-    where p < share * (1 - 1e-9)
+    where {{ fairness_checks.under('p', 'share') }}
   )
 {% endmacro %}

@@ -13,7 +13,7 @@
   losing as (
     select kept.*, versus, ratio
     from (
-      select table_id, loss, attribute, stage, segment, group_key, group_name, n - lost as x, n,
+      select table_id, loss, attribute, stage, segment, title, group_key, group_name, n - lost as x, n,
         known_n - n - (known_lost - lost) as y, known_n - n as m,
         cast('{{ alpha }}' as {{ sql.double }}) / count(*) over (partition by loss) as share
       from all_lines
@@ -24,7 +24,7 @@
     where coalesce(ratio >= 0 and {{ fairness_checks.loses_more(sql, 10) }}, false)
   ),
   {{ fairness_checks.significant(sql, 'uneven', 'losing', [
-    'table_id', 'loss', 'attribute', 'stage', 'segment', 'group_key', 'group_name', 'versus', 'ratio',
+    'table_id', 'loss', 'attribute', 'stage', 'segment', 'title', 'group_key', 'group_name', 'versus', 'ratio',
   ], alpha) }}
 {% endmacro %}
 
@@ -32,7 +32,7 @@
   100 * (cast(y as {{ sql.exact }}) * n - cast(x as {{ sql.exact }}) * m) > {{ points }} * cast(n as {{ sql.exact }}) * m
 {%- endmacro %}
 
-{% macro loss_findings(sql) -%}
+{% macro loss_findings(sql, rule) -%}
   {%- set ratio = fairness_checks.shown_ratio('ratio') %}
   {{ fairness_checks.table_finding(
     sql, "case when loss = 'excluded' and {} then 'fail' else 'warn' end".format(fairness_checks.loses_more(sql, 25)),
@@ -41,9 +41,8 @@
       ['n - x'], ' of ', ['n'], ' rows of ', ['group_name'],
       ["case when loss = 'blank' then ' were filtered out for a blank' else ' were excluded or withdrew' end"],
       ', against ', ['m - y'], ' of ', ['m'],
-      ' for the others. As rejections they would put it at ', [fairness_checks.decimals(sql, ratio, 3)], ' of the rate of ',
-      ['versus'], '.',
-    ],
+      ' for the others. If they had the unfavourable result, it would read: ', ['group_name'],
+    ] + fairness_checks.standing_to(sql, rule) + ['.'],
     group_name='group_name', versus='versus', total='n', ratio=ratio, adjusted_p=fairness_checks.decimals(sql, 'adjusted_p', 6),
   ) }}
   from uneven

@@ -85,24 +85,3 @@
     ) as compared
   ) as marked
 {% endmacro %}
-
-{# Absent evidence fails, unless this is one segment or stage of a test that judged others. There it warns, or
-   is no finding if everyone was selected or the segments' own tables say it. #}
-{% macro no_evidence(sql, source='standing', all_selected='false') -%}
-  {%- set excused = '(single_stage or segment is not null) and judged_tables > 0' %}
-  {{ fairness_checks.table_finding(
-    sql,
-    "case when " ~ excused ~ " then 'warn' else 'fail' end",
-    "'no_evidence'",
-    ['nothing to compare, as ', ["case
-      when known_groups < 2 then 'there are fewer than two known groups'
-      when known_x = 0 then 'nobody in a known group was selected'
-      when " ~ all_selected ~ " then 'everyone in a known group was selected. '
-        || 'If the model holds every applicant and that is expected, add `allow_all_selected: true`'
-      else 'the reference group has no rows' end"], '.'],
-    selected='known_x', total='known_n',
-  ) }}
-  from {{ source }}
-  where heads_table and not judgeable and loss = 'none' and not (({{ all_selected }} or together) and {{ excused }})
-    and (not together or known_groups < 2 or known_x in (0, known_n))
-{%- endmacro %}

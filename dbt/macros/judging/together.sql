@@ -4,9 +4,13 @@
 {# Defines:
 
    layers                          each pair's counts in the segments that hold both, and how often they repeat.
-   low_against_reference_together  and
-   low_pairs_together              as in `pairs`. #}
-{% macro pairs_together(sql, min_ratio) %}
+   rivals_together                 the one pair of each group that stands for it against its reference.
+   measured_together               and
+   low_against_reference_together  as in `pairs`. #}
+{% macro pairs_together(sql, rule) %}
+  {%- set whole = "case when reference_mode = 'overall' then (n * own{0} + m * others{0}) / (n + m) else others{0} end" %}
+  {%- set ratio = (whole.format('_harm'), 'own_harm') if rule.adverse else ('own', whole.format('')) %}
+  {%- set mirror = ('own', 'others') if rule.adverse else ('others_harm', 'own_harm') %}
   strata as {{ sql.once }} (
     select table_id, family_id, group_key, is_reference, reference_mode,
       {%- for count in ['x', 'n', 'known_x', 'known_n'] %}
@@ -35,22 +39,31 @@
   weighed as {{ sql.once }} (
     select *,
       own - others as excess,
-      case when pair_variance > 0 or (x = n and y = m) then own / nullif(
-        case when reference_mode = 'overall' then (n * own + m * others) / (n + m) else others end, 0
-      ) end as ratio
+      case when pair_variance > 0 or (x = n and y = m) then {{ '{} / nullif({}, 0)'.format(*ratio) }} end as ratio,
+      {{ '{} / nullif({}, 0)'.format(*mirror) }} as mirror
     from (
-      select paired.*, own, others, pair_variance
+      select paired.*, own, others, own_harm, others_harm, pair_variance
       from (select * from paired where together) as paired
       full join (
         select family_id, group_key, versus_key,
           sum(repeats * x * m / (n + m)) as own,
           sum(repeats * y * n / (n + m)) as others,
+          sum(repeats * (n - x) * m / (n + m)) as own_harm,
+          sum(repeats * (m - y) * n / (n + m)) as others_harm,
           sum(repeats * layer_variance) as pair_variance
         from layers
         group by family_id, group_key, versus_key
       ) as summed on {{ fairness_checks.same_pair('paired', 'summed') }}
     ) as joined
     where coalesce(together and own >= 0, false)
+  ),
+  {#- Sums of fractions are not exact, so a ratio or a deficit within their error is on the line. #}
+  measured_together as (
+    select *,
+      ratio < cast('{{ rule.min_ratio }}' as {{ sql.double }}) * (1 - 1e-13) as is_low,
+      mirror <= 0.5 * (1 + 1e-13) as is_wide,
+      excess <= -1 + 1e-10 * others as is_firm
+    from weighed
   ),
   {#- Another group than the pooled leader may lead among comparable people. The lower of the two ratios counts. #}
   led as (
@@ -65,21 +78,19 @@
           when is_reference and ratio >= 0 then 1 / greatest(ratio, 1e-300)
           else -1
         end) over (partition by table_id, versus_key) as versus_lead
-      from weighed
+      from measured_together
     ) as against_reference
   ),
-  {#- Sums of fractions are not exact, so a ratio or a deficit within their error is on the line. #}
-  {%- set is_low = "ratio < cast('{}' as {}) * (1 - 1e-13)".format(min_ratio, sql.double) %}
-  low_against_reference_together as (
+  rivals_together as (
     select *
     from (
-      select *, row_number() over (partition by table_id, group_key order by ratio, to_reference desc) as place
+      select *, row_number() over (partition by table_id, group_key order by ratio nulls last, to_reference desc) as place
       from led
-      where (to_reference or to_leader) and {{ is_low }}
+      where to_reference or to_leader
     ) as either
     where place = 1
   ),
-  low_pairs_together as (select * from weighed where {{ is_low }} and excess <= -1 + 1e-10 * others)
+  low_against_reference_together as (select * from rivals_together where is_low)
 {% endmacro %}
 
 {% macro same_pair(one, other) -%}
@@ -88,14 +99,18 @@
   {%- endfor %}
 {%- endmacro %}
 
-{# The normal distribution's tail beyond z, by Laplace's continued fraction. It is good to 1e-5 from z = 1 up, and no
-   share of alpha is as large as the tail there. #}
+{# The normal distribution's tail beyond z, to ten digits: by its series near the middle, and by Laplace's continued
+   fraction further out. #}
 {% macro normal_tail(z) -%}
-  exp(greatest(-{{ z }} * {{ z }} / 2, -600)) / 2.5066282746310002
-    {% for k in range(1, 36) %}/ ({{ z }} + {{ k }} {% endfor %}/ ({{ z }} + 36 / 6.0){{ ')' * 35 }}
+  {%- set density = 'exp(greatest(-{0} * {0} / 2, -600)) / 2.5066282746310002'.format(z) -%}
+  case
+    when {{ z }} < 2.5 then 0.5 - {{ density }} * {{ z }}
+      {% for k in range(3, 47, 2) %}* (1 + {{ z }} * {{ z }} / {{ k }} {% endfor %}{{ ')' * 22 }}
+    else {{ density }} {% for k in range(1, 25) %}/ ({{ z }} + {{ k }} {% endfor %}/ ({{ z }} + 4){{ ')' * 24 }}
+  end
 {%- endmacro %}
 
-{# Defines `confirmed_together`: the rows of `low_pairs_together` with p < share, and their `adjusted_p`.
+{# Defines `confirmed_together`: the rows of `suspects_together` with p < share, and their `adjusted_p`.
 
    The exact p is the chance that the segments' hypergeometric counts add up to no more than was seen. Their
    characteristic functions multiply, and 128 frequencies invert the product for any surplus under 256. #}
@@ -106,7 +121,7 @@
     select *,
       (-excess - 0.5) / sqrt(pair_variance) as z,
       excess * excess / (2 * pair_variance - excess * 2 / 3) > 16 - ln(share) as beyond_doubt
-    from low_pairs_together
+    from suspects_together
     where excess * excess > pair_variance * -ln(10 * share)
   ),
   exact_layers as {{ sql.once }} (
@@ -173,6 +188,6 @@
       from screened_together
       full join exact_together on {{ fairness_checks.same_pair('screened_together', 'exact_together') }}
     ) as tested
-    where coalesce(p < share * (1 - 1e-9), false)
+    where coalesce({{ fairness_checks.under('p', 'share') }}, false)
   )
 {% endmacro %}

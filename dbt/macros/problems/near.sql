@@ -3,10 +3,11 @@
 {# Defines `near_spellings`, for the `conditions` that would take an unlisted value without a word. #}
 {% macro near_spellings(sql, conditions) %}
   {%- set not_a_letter = '[ -/:-@\\[-`{-~\xa1-\xbf\xd7\xf7\u0300-\u036f\u2000-\u2bff\u3000-\u3004]+' %}
-  {#- Under an outcome's lone `none_of`, a rejection that is mistyped in only some rows would select them. #}
+  {#- Under an outcome's lone `none_of`, or an adverse one's lone `one_of`, a rejection that is mistyped in only
+      some rows would select them. #}
   {%- set selecting = [0] %}
   {%- for condition in conditions %}
-    {%- if condition.none_of and 'keeps' not in condition %}{% do selecting.append(loop.index) %}{% endif %}
+    {%- if (condition.none_of or condition.adverse) and 'keeps' not in condition %}{% do selecting.append(loop.index) %}{% endif %}
   {%- endfor %}
   one_row as (select 1 as one),
   list_values as (

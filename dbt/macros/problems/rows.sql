@@ -14,7 +14,7 @@
   {% set cause, remedy = ('is not a number', 'Correct them, or leave them out with `filters`.') if condition.bounds
     else ('holds a step that `stages` does not list', 'Add it to `order` or `withdrawn`.') if condition.in_ladder
     else ('is in neither `one_of` nor `none_of`', 'Add each value to one of them.') if condition.one_of
-    else ('is not yes or no', 'Say which values are favourable with `one_of`.') %}
+    else ('is not yes or no', 'Say which values are {} with `one_of`.'.format('the harm' if condition.adverse else 'favourable')) %}
   {% do return(fairness_checks.rows_problem(
     'unreadable_value', "{} and {} = 'unreadable'".format(condition.scope, condition.state),
     'Column {!r} {}'.format(condition.column, cause), remedy, condition.label.quoted,
@@ -79,7 +79,9 @@
       {% do found.append((
         'unmatched_values',
         '{} > 0 and {} = 0'.format(fairness_checks.rows_where('in_scope'), fairness_checks.rows_where(listed)),
-        ['No row of column {!r} is in `none_of`, which would count everyone as selected. Correct the list.'.format(step.column)],
+        ['No row of column {!r} is in `none_of`, which would count everyone as {}. Correct the list.'.format(
+          step.column, 'harmed' if step.adverse else 'selected'
+        )],
       )) %}
     {% endif %}
   {% endif %}

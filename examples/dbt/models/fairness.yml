@@ -15,6 +15,8 @@ models:
         decision: {column: score, at_least: 0.6}
         min_ratio: 0.8
         alpha: 0.05
+        warn_alpha: 0.3
+        adjust: bonferroni
         reference: highest
         evidence: significant
         allow_all_selected: false
@@ -43,3 +45,4 @@ models:
         max_share: 0.2
         min_ratio: 0.8
         alpha: 0.05
+        warn_alpha: 0.3

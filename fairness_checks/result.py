@@ -123,10 +123,15 @@ class Finding:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Curve:
-    """One line of a `lines` chart, as (x, y) points."""
+    """One line of a `lines` chart, as (x, y) points.
+
+    With `percent`, each y is a share. `intervals` has the 95% interval of each y, or is empty.
+    """
 
     name: str
     points: Sequence[tuple[int | float, int | float | None]]
+    percent: bool = False
+    intervals: Sequence[tuple[float, float]] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -155,11 +160,14 @@ class Table:
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """How reports show one key of a table's rows. `ratio` is never rounded across the check's threshold."""
+    """How reports show one key of a table's rows. `ratio` is never rounded across the check's threshold.
+
+    `points` is a difference of two shares. If it is the chart's value, its interval is shown in points too.
+    """
 
     key: str
     heading: str
-    format: Literal["text", "count", "percent", "ratio", "interval", "p", "number"]
+    format: Literal["text", "count", "percent", "points", "ratio", "interval", "p", "number"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

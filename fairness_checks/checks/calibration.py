@@ -42,7 +42,7 @@ COLUMNS = (
     TOTAL,
     Column("mean_score", "Mean score", "number"),
     Column("outcome_rate", "Outcome rate", "percent"),
-    Column("difference", "Difference at the same score", "number"),
+    Column("difference", "Difference at the same score", "points"),
     INTERVAL,
     P_VALUE,
     ADJUSTED_P,
@@ -113,7 +113,7 @@ class Calibration(ScoreCheck):
             chart=Chart(
                 kind="lines",
                 x_label=f"Mean {scale.column} in each band",
-                y_label="Favourable outcome rate",
+                y_label=f"Share with the favourable outcome in {label.column}",
                 value="difference",
                 diagonal=bool(rises and scale.least[0] >= 0 and scale.greatest[-1] <= 1),
             ),
@@ -204,7 +204,17 @@ def _band_names(scale: Scale, starts: Ints) -> list[str]:
 def _add_curves(sheets: list[Sheet], tally: Tally, rows: Floats, good: Floats, scores: Floats) -> None:
     """A reliability curve for each line, from its sums by band."""
     shown, places, rates = rows >= _FEWEST_ROWS_OF_A_POINT, divide(scores, rows), divide(good, rows)
+    lows, highs = _wilson_interval(rates, np.maximum(rows, 1))
     for line in indexes(shown.sum(axis=1) > 0):
         points = zip(places[line, shown[line]].tolist(), rates[line, shown[line]].tolist(), strict=True)
         name = tally.labels[line] if line < tally.known else UNKNOWN_LABEL
-        sheets[tally.all_tables[line]].curves.append(Curve(name=name, points=list(points)))
+        limits = zip(lows[line, shown[line]].tolist(), highs[line, shown[line]].tolist(), strict=True)
+        curve = Curve(name=name, points=list(points), percent=True, intervals=list(limits))
+        sheets[tally.all_tables[line]].curves.append(curve)
+
+
+def _wilson_interval(rate: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    pull = _NORMAL_95**2 / rows
+    middle = (rate + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    return np.maximum(middle - half, 0), np.minimum(middle + half, 1)

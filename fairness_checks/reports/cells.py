@@ -24,11 +24,26 @@ def text_rows(check: CheckResult, table: Table, rows: Iterable[GroupRow]) -> lis
     """Some of a table's rows, as text under the check's columns, with the reference marked."""
     lines = []
     for row in rows:
-        cells = [cell_text(row.get(column.key), column, check.min_ratio) for column in check.columns]
+        cells = row_texts(check, row, check.columns)
         if row["group"] == table.reference:
             cells[0] += " (reference)"
         lines.append(cells)
     return lines
+
+
+def row_texts(check: CheckResult, row: GroupRow, columns: Iterable[Column]) -> list[str]:
+    """A row's figures under some of the check's columns."""
+    charted = charted_column(check)
+    in_points = charted is not None and charted.format == "points"
+    texts = []
+    for column in columns:
+        value = row.get(column.key)
+        if in_points and column.format == "interval" and value:
+            low, high = (None if limit is None else _points_text(limit) for limit in value)
+            texts.append(f"{low or '-∞'} to {high or '∞'}")
+        else:
+            texts.append(cell_text(value, column, check.min_ratio))
+    return texts
 
 
 def finite_figure(row: GroupRow, key: str) -> float | None:
@@ -57,6 +72,8 @@ def cell_text(value: Any, column: Column, threshold: float | None = None) -> str
             return f"{value:,}"
         case "percent":
             return percent_text(value)
+        case "points":
+            return f"{_points_text(value)} points"
         case "ratio":
             return ratio_text(value, threshold)
         case "interval":
@@ -78,3 +95,7 @@ def percent_text(share: float | None) -> str:
     if share is None:
         return NO_VALUE
     return f"{share:.1%}" if share == 0 or abs(share) >= 0.001 else f"{share * 100:.2g}%"
+
+
+def _points_text(difference: float) -> str:
+    return f"{difference * 100:z.1f}"

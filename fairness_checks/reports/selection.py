@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+from fairness_checks.causes import Cause
 from fairness_checks.reports.cells import charted_column, finite_figure
 from fairness_checks.result import (
     SEVERITY,
@@ -25,6 +26,7 @@ from fairness_checks.result import (
     Table,
     worst,
 )
+from fairness_checks.stored.summary import group_statuses
 from fairness_checks.wording import END_TO_END, counted
 
 # The short reports: the terminal, Markdown and JUnit.
@@ -37,7 +39,7 @@ _PAGE_ROWS, _PAGE_TABLES = 3000, 240
 _ROWS_IN_A_TABLE, _TABLES_IN_A_CHECK, _OPEN_TABLES, _NAMED_TABLES = 100, 60, 6, 100
 _FINDINGS_OF_A_STATUS, _UNFOLDED_FINDINGS = 20, 5
 _FUNNELS, _GROUPS_IN_A_FUNNEL = 6, 20
-_MOST_REASONS = 4
+_UNFOLDED_CAUSES, _MOST_CAUSES = 4, 24
 # As many as the style sheet has colours and dashes for.
 _MOST_CURVES = 8
 # A longer table is sorted, so that its flagged groups need not be searched for.
@@ -79,6 +81,7 @@ class Panel(NamedTuple):
     more_rows: str
     curves: Sequence[Curve]
     room_for_heat_map: bool
+    open: bool
 
 
 class Funnel(NamedTuple):
@@ -96,19 +99,18 @@ class Section(NamedTuple):
 
     check: CheckResult
     panels: list[Panel]
-    open_panels: int
     more_tables: str
     named: list[str]
     funnels: list[Funnel]
     funnels_left_out: int
 
 
-class Reason(NamedTuple):
-    """A finding behind the verdict, and the positions of the section and the panel that show it."""
+class CauseList(NamedTuple):
+    """The causes at the top of the page. The `first` are behind the verdict, and the others are folded away."""
 
-    finding: Finding
-    section: int
-    panel: int
+    first: list[Cause]
+    folded: list[Cause]
+    left_out: int
 
 
 # Every report
@@ -197,37 +199,25 @@ def _more(left_out: Sequence[Table] | Sequence[Finding], noun: str) -> str:
 # The page
 
 
-def sections(result: Result) -> list[Section]:
-    """The page's checks, the worst first."""
-    return [_section(result, check) for check in checks(result)]
+def cause_list(result: Result, causes: Sequence[Cause]) -> CauseList:
+    """`causes` come worst first."""
+    first = [cause for cause in causes[:_UNFOLDED_CAUSES] if cause.status == result.status]
+    return CauseList(first, list(causes[len(first) : _MOST_CAUSES]), len(causes[_MOST_CAUSES:]))
 
 
-def reasons(result: Result, shown: Sequence[Section]) -> list[Reason]:
-    """The findings behind the verdict. Checks take turns, and within a check so do its tables."""
-    if result.status == "pass":
-        return []
-    turns: list[tuple[int, Reason]] = []
-    for at, section in enumerate(shown):
-        if section.check.status == result.status:
-            turns += enumerate(_reasons_in(section, at))
-    turns.sort(key=lambda each: each[0])
-    return [reason for _, reason in turns[:_MOST_REASONS]]
+def sections(result: Result, causes: CauseList) -> list[Section]:
+    """The page's checks, the worst first. A table that one of the `causes` links to is kept, and open."""
+    linked = {id(cause.lead.table): at for at, cause in enumerate([*causes.first, *causes.folded])}
+    return [_section(result, check, linked) for check in checks(result)]
 
 
-def _reasons_in(section: Section, position: int) -> list[Reason]:
-    turns = []
-    for at, panel in enumerate(section.panels):
-        leading, _ = _leading(panel.table, section.check.status)
-        for turn, finding in enumerate(leading[:_MOST_REASONS]):
-            turns.append(((turn, _urgency(finding), finding.message), Reason(finding, position, at)))
-    turns.sort(key=lambda each: each[0])
-    return [reason for _, reason in turns]
+def _section(result: Result, check: CheckResult, linked: dict[int, int]) -> Section:
+    def rank(table: Table) -> Rank:
+        return -SEVERITY[table.status], linked.get(id(table), len(linked)), *_table_rank(table)
 
-
-def _section(result: Result, check: CheckResult) -> Section:
     room = min(max(_PAGE_TABLES // len(result.checks), 1), _TABLES_IN_A_CHECK)
-    tables, other_tables = _keep(check.tables, room, _table_rank)
-    tables.sort(key=_worst_first)
+    tables, other_tables = _keep(check.tables, room, rank)
+    tables.sort(key=rank)
     most_rows = _rows_each(tables, _PAGE_ROWS // len(result.checks))
     failing = [table for table in other_tables if table.status == "fail"]
     named, _ = _keep(failing, _NAMED_TABLES, _table_rank)
@@ -243,8 +233,10 @@ def _section(result: Result, check: CheckResult) -> Section:
 
     return Section(
         check=check,
-        panels=[_panel(check, table, most_rows) for table in tables],
-        open_panels=min(wanted, _OPEN_TABLES),
+        panels=[
+            _panel(check, table, most_rows, at < min(wanted, _OPEN_TABLES) or id(table) in linked)
+            for at, table in enumerate(tables)
+        ],
         more_tables=_not_shown([table.status for table in other_tables], "table"),
         named=[
             min(table.findings, key=_urgency).message if table.findings else table.title for table in named
@@ -262,8 +254,8 @@ def _rows_each(tables: Sequence[Table], room: int) -> int:
     return most
 
 
-def _panel(check: CheckResult, table: Table, most_rows: int) -> Panel:
-    statuses = _statuses(table)
+def _panel(check: CheckResult, table: Table, most_rows: int, is_open: bool) -> Panel:
+    statuses = group_statuses(table)
     charted = charted_column(check)
 
     def rank(row: GroupRow) -> Rank:
@@ -286,6 +278,7 @@ def _panel(check: CheckResult, table: Table, most_rows: int) -> Panel:
         more_rows=_not_shown([statuses.get(row["group"], "pass") for row in other_rows], "group"),
         curves=curves,
         room_for_heat_map=len(table.groups) <= 2 * most_rows,
+        open=is_open,
     )
 
 
@@ -332,7 +325,7 @@ def _funnels(check: CheckResult) -> Iterator[Sequence[Table]]:
 
 
 def _funnel(tables: Sequence[Table]) -> Funnel:
-    statuses = [_statuses(table) for table in tables]
+    statuses = [group_statuses(table) for table in tables]
 
     def status(group: str) -> Status:
         return worst(stage.get(group, "pass") for stage in statuses)
@@ -341,12 +334,6 @@ def _funnel(tables: Sequence[Table]) -> Funnel:
     groups, other_groups = _keep(list(known), _GROUPS_IN_A_FUNNEL, lambda group: (-SEVERITY[status(group)],))
     more_groups = _not_shown([status(group) for group in other_groups], "group")
     return Funnel(worst(table.status for table in tables), tables, statuses, groups, more_groups)
-
-
-def _statuses(table: Table) -> Statuses:
-    warned: Statuses = {found.group: "warn" for found in table.findings if found.status == "warn"}
-    failed: Statuses = {found.group: "fail" for found in table.findings if found.status == "fail"}
-    return warned | failed
 
 
 def _urgency(finding: Finding) -> Rank:

@@ -1,4 +1,4 @@
-"""What the reports say beyond the findings' own messages: summaries, remarks, and what to do next."""
+"""What the reports say beyond the findings' own messages: summaries and remarks."""
 
 from __future__ import annotations
 
@@ -9,34 +9,22 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
+from fairness_checks.judging.pairs import LARGE_GROUP
 from fairness_checks.reports import selection
 from fairness_checks.reports.cells import cell_text, charted_column, finite_figure, percent_text
-from fairness_checks.result import CheckResult, Code, Finding, Result, Table, count_statuses
-from fairness_checks.wording import counted, ratio_text
+from fairness_checks.result import (
+    SEVERITY,
+    CheckResult,
+    Code,
+    Finding,
+    GroupRow,
+    Result,
+    Table,
+    count_statuses,
+)
+from fairness_checks.stored.summary import group_statuses
+from fairness_checks.wording import counted, p_clause, p_text, ratio_text, times_text
 
-_GAP = "Find what drives the gap: a change to the model, its inputs, the cutoff or who applied."
-_UNKNOWN = "Check the join and the filters that bring in the groups, then run again."
-_STEPS: dict[str, str] = {
-    Code.BELOW_THRESHOLD: _GAP,
-    Code.ABOVE_MAX_DIFFERENCE: _GAP,
-    Code.GAP: _GAP,
-    Code.UNEXPLAINED_GAP: _GAP,
-    Code.RATIO_DROPPED: "Find what has changed since the baseline: the model, its inputs or who applied.",
-    Code.UNDERREPRESENTED: "Check how people reach this data, and that the population shares are current.",
-    Code.PROXY: "Review why the model needs each feature that reveals the group.",
-    Code.NOT_SHOWN_ABOVE: "Test on more rows: this gate needs proof that each ratio is above the threshold.",
-    Code.NO_EVIDENCE: "Check the data, its filters and the cutoff: there was nothing to compare.",
-    Code.ABSENT: _UNKNOWN,
-    Code.TOO_LARGE: _UNKNOWN,
-    Code.SKEWED: "Find out why people of unknown group were selected at a different rate.",
-    Code.BELOW_MIN_COUNT: "Pool more batches until the small groups have enough rows to judge.",
-    Code.TOO_FEW_ROWS: "Check that no `count` column was forgotten, or pool more batches.",
-    Code.UNEVEN_LOSS: "Find out why one group lost more rows than the others, and whether they were rejections.",
-    Code.EXTREME_VALUE: "Correct the extreme values, then find what drives the gap that they hid.",
-    Code.TOO_FEW_GROUPS: "Check that no group was lost upstream.",
-    Code.INCONCLUSIVE: "Pool more batches, or watch the next ones, to settle what could be chance.",
-}
-_MOST_STEPS = 2
 _KINDS_OF_WARNING: dict[str, str] = {
     Code.INCONCLUSIVE: "that could be chance",
     Code.NO_EVIDENCE: "with nothing to compare",
@@ -50,6 +38,7 @@ class Fact(NamedTuple):
     heading: str
     figure: str
     remark: str
+    term: str | None = None
 
 
 def rows_sentence(result: Result) -> str:
@@ -108,26 +97,6 @@ def check_tally(result: Result) -> str:
     return f"{tally} Warnings block a strict run." if result.strict and result.status == "warn" else tally
 
 
-def next_steps(result: Result, findings: Sequence[Finding]) -> list[str]:
-    """What to do about the findings behind the verdict."""
-    if result.status == "pass":
-        return ["Nothing here holds the batch. Keep this page with its records."]
-    advice = list(dict.fromkeys(_STEPS[found.code] for found in findings if found.code in _STEPS))
-    stages = Counter(found.details["main_stage"] for found in findings if found.details.get("main_stage"))
-    if stages and _GAP in advice:
-        [(stage, _)] = stages.most_common(1)
-        advice[advice.index(_GAP)] += f" Start at the {stage} stage."
-    steps = advice[:_MOST_STEPS] or ["Go through the findings with the owner of the decision."]
-    if result.blocked:
-        steps.insert(0, "Hold the batch, and send this page to its owner.")
-    if any(found.status == "fail" and found.ratio is not None for found in findings):
-        steps.append("If a review accepts the gap for now, record a waiver with an owner and an end date.")
-    expiries = [waiver.expires for waiver in result.waivers if waiver.state == "applied"]
-    if expiries:
-        steps.append(f"Resolve what was waived: the first waiver ends on {min(expiries)}.")
-    return steps
-
-
 def warning_summary(result: Result) -> str:
     """'3 warnings (2 that could be chance)', or nothing if there are none."""
     warnings = result.findings("warn")
@@ -137,6 +106,26 @@ def warning_summary(result: Result) -> str:
     total = counted(kinds.total(), "warning")
     parts = [f"{kinds[kind]:,} {words}" for kind, words in _KINDS_OF_WARNING.items() if kinds[kind]]
     return f"{total} ({', '.join(parts)})" if parts else total
+
+
+def unproven_sentence(result: Result) -> str:
+    """How many figures are past their threshold, though they neither fail nor warn."""
+    notes = sum(found.code == Code.INCONCLUSIVE for found in result.findings("pass"))
+    if not notes:
+        return ""
+    subject = "1 figure is" if notes == 1 else f"{notes:,} figures are"
+    return f"{subject} past the threshold on too little evidence to warn: see the notes in the tables."
+
+
+def hidden_sentence(result: Result) -> str:
+    """What the page's filter hides, for a reader who did not set it."""
+    statuses = ["pass", "warn"] if result.status == "fail" else ["pass"]
+    checks = sum(check.status in statuses for check in result.checks)
+    tables = [table.status in statuses for check in result.checks for table in check.tables]
+    return (
+        f"Filtered to what {'failed' if result.status == 'fail' else 'warned'}. Hidden: {checks} of "
+        f"{counted(len(result.checks), 'check')} and {sum(tables):,} of {counted(len(tables), 'table')}."
+    )
 
 
 def what_would_settle(finding: Finding) -> str:
@@ -167,37 +156,89 @@ def check_sentence(check: CheckResult) -> str:
     return f"{tables[check.status]:,} of {counted(tables.total(), 'table')} {verb}{also}"
 
 
-def settings_line(check: CheckResult) -> str:
-    """The options that fit on a line. The policy at the foot of the page has them all."""
-    options = []
-    for option, value in check.settings.items():
-        if option == "name" or (option, value) == ("severity", "fail"):
-            continue
-        if isinstance(value, bool):
-            options.append(f"{option}: {str(value).lower()}")
-        elif isinstance(value, str | int | float):
-            options.append(f"{option}: {value}")
-    return " · ".join(options)
-
-
 def table_sentence(check: CheckResult, table: Table) -> str:
-    """The table in a line, for any check."""
+    """The table in a line, for any check. A small group is named only if it is flagged, or all are small."""
     known = [row for row in table.groups if not row["unknown"]]
     column = charted_column(check)
     charted = [row for row in known if column and finite_figure(row, column.key) is not None]
     if column is None or not charted:
         return f"{counted(len(known), 'known group')}." if known else ""
+    if column.key == "ratio" and table.reference:
+        sentence = _ratio_sentence(check, table, charted)
+        if sentence:
+            return sentence
+    statuses, scope = group_statuses(table), ""
+    telling = [row for row in charted if row["total"] >= LARGE_GROUP or row["group"] in statuses]
+    if 1 < len(telling) < len(charted) and column.key != "total":
+        charted, scope = telling, ", small groups aside"
     figure = itemgetter(column.key)
     low, high = min(charted, key=figure), max(charted, key=figure)
     least = cell_text(figure(low), column, check.min_ratio)
     most = cell_text(figure(high), column, check.min_ratio)
-    if column.key == "ratio" and table.reference and low["ratio"] < 1:
-        versus = "the overall rate" if table.reference == "overall" else table.reference
-        within = f" within {', '.join(table.details['within'])}" if table.details.get("within") else ""
-        return f"{low['group']} has the lowest ratio{within}: {least} against {versus}."
     if least == most:
-        return f"{column.heading}: {least} for {low['group'] if len(charted) == 1 else 'every group'}."
-    return f"{column.heading}: lowest {least} for {low['group']}, highest {most} for {high['group']}."
+        return f"{column.heading}{scope}: {least} for {low['group'] if len(charted) == 1 else 'every group'}."
+    return f"{column.heading}{scope}: lowest {least} for {low['group']}, highest {most} for {high['group']}."
+
+
+def _ratio_sentence(check: CheckResult, table: Table, rows: Sequence[GroupRow]) -> str:
+    """The group that the table's status rests on, or else the lowest large one. Empty if it is not behind."""
+    statuses = group_statuses(table)
+    others = [row for row in rows if row["group"] != table.reference]
+
+    def rank(row: GroupRow) -> tuple[int, bool, float]:
+        return -SEVERITY[statuses.get(row["group"], "pass")], row["total"] < LARGE_GROUP, row["ratio"]
+
+    low = min(others, key=rank, default=None)
+    if low is None or low["ratio"] >= 1:
+        return ""
+    group, ratio = low["group"], ratio_text(low["ratio"], check.min_ratio)
+    within = f" within {', '.join(table.details['within'])}" if table.details.get("within") else ""
+    overall, harm = table.reference == "overall", table.details.get("harm")
+    lower = sum(row["ratio"] < low["ratio"] for row in others)
+    aside = "" if not lower or group in statuses else f" It is lower for {counted(lower, 'smaller group')}."
+    if harm:
+        rate = "the overall rate" if overall else f"the rate of {table.reference}"
+        if not low["ratio"]:
+            return f"{group}: {harm}, while {rate}{within} is zero."
+        return f"{group}: {harm} at {times_text(low['ratio'])} times {rate}{within}.{aside}"
+    versus = "the overall rate" if overall else table.reference
+    if not lower:
+        return f"{group} has the lowest ratio{within}: {ratio} against {versus}."
+    if group in statuses:
+        return f"{group} is flagged, with a ratio{within} of {ratio} against {versus}."
+    return f"{group} has a ratio{within} of {ratio} against {versus}.{aside}"
+
+
+def adjustment_sentence(check: CheckResult, table: Table) -> str:
+    """Why a gap that would be significant alone is not, where a table has one."""
+    settings, alpha = check.settings, check.settings.get("alpha", 0)
+    # Under other standards, and for drift, the adjusted p is of another test than p is.
+    other_test = settings.get("evidence", "significant") != "significant" or check.type == "drift"
+    if other_test or settings.get("adjust") == "none":
+        return ""
+    statuses = group_statuses(table)
+    rows = [
+        row
+        for row in table.groups
+        if row.get("p_value") is not None and row["p_value"] < alpha <= (row.get("adjusted_p") or 0)
+        if (row.get("standard_deviations") or row.get("difference") or 0) < 0
+        if statuses.get(row["group"]) != "fail"
+    ]
+    if not rows:
+        return ""
+    noted = {found.group for found in table.findings}
+    row, *alike = sorted(
+        rows, key=lambda row: (row["group"] not in statuses, row["group"] not in noted, row["p_value"])
+    )
+    alone = p_clause(row["p_value"])
+    if row.get("standard_deviations"):
+        alone = f"{row['standard_deviations']:.2f} standard deviations, {alone}"
+    others = f" The same goes for {selection.joined([each['group'] for each in alike])}." if alike else ""
+    return (
+        f"Taken alone, the gap for {row['group']} would be significant ({alone}). But the more comparisons a "
+        "check makes, the more often one looks like this by luck. Allowing for them all gives an adjusted p of "
+        f"{p_text(row['adjusted_p'])}, which is not under {alpha:g}, so the gap could be chance.{others}"
+    )
 
 
 def bucket_facts(check: CheckResult, table: Table) -> Iterator[Fact]:
@@ -208,23 +249,32 @@ def bucket_facts(check: CheckResult, table: Table) -> Iterator[Fact]:
     known = [row for row in table.groups if not row["unknown"]]
     known_rows = sum(row["total"] for row in known)
     everyone = counted(known_rows + bucket["total"], "row")
-    yield Fact("Unknown share", percent_text(bucket["share"]), f"{bucket['total']:,} of {everyone}")
-    known_rate = sum(row["selected"] for row in known) / known_rows if known_rows else None
     yield Fact(
-        "Their rate", percent_text(bucket["rate"]), f"against {percent_text(known_rate)} of known rows"
+        "Unknown share", percent_text(bucket["share"]), f"{bucket['total']:,} of {everyone}", "unknown"
+    )
+    harm = table.details.get("harm")
+    count, rate = ("adverse", "adverse_rate") if harm else ("selected", "rate")
+    known_rate = sum(row[count] for row in known) / known_rows if known_rows else None
+    yield Fact(
+        f"Their rate of {harm}" if harm else "Their rate",
+        percent_text(bucket[rate]),
+        f"against {percent_text(known_rate)} of known rows",
+        rate,
     )
     bounded = [row for row in known if finite_figure(row, "worst_case_ratio") is not None]
     if not bounded:
         return
     ratio, group = min((row["worst_case_ratio"], row["group"]) for row in bounded)
-    yield Fact("Worst case", ratio_text(ratio, check.min_ratio), f"for {group}")
+    yield Fact("Worst case", ratio_text(ratio, check.min_ratio), f"for {group}", "worst_case_ratio")
     tips = [(row["tipping_point"], row["group"]) for row in known if row["tipping_point"] is not None]
     rows, group = min(tips, default=(None, None))
     if rows is None:
-        yield Fact("Tipping point", "None", f"no group could fall below {check.min_ratio:g}")
+        yield Fact("Tipping point", "None", f"no group could fall below {check.min_ratio:g}", "tipping_point")
     else:
         effect = f"could take {group}" if rows else f"{group} is already"
-        yield Fact("Tipping point", counted(rows, "row"), f"{effect} below {check.min_ratio:g}")
+        yield Fact(
+            "Tipping point", counted(rows, "row"), f"{effect} below {check.min_ratio:g}", "tipping_point"
+        )
 
 
 def _roughly(rows: int) -> str:

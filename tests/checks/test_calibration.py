@@ -4,6 +4,7 @@ import pytest
 from scipy import special, stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
+from fairness_checks import validate
 from fairness_checks.errors import DataError, PolicyError
 from fairness_checks.stats.tails import excess_tail
 from tests.checks.scores import (
@@ -65,6 +66,19 @@ def test_gaps_that_cancel_overall_are_found_in_their_bands():
     assert lines_of(only_table(result))["B"]["difference"] == pytest.approx(0)
     assert [finding.group for finding in result.findings("fail")] == ["A", "B"]
     assert "(0.7 and over), B has the favourable outcome 10.0 points less often than A" in result.explain()
+
+
+def test_each_point_has_a_wilson_interval():
+    rows = [(group, 0.5, repaid, n) for group in "AB" for repaid, n in ((1, 3), (0, 17))]
+    policy = {
+        "data": {"count": "n"},
+        "groups": "g",
+        "label": "repaid",
+        "checks": [{"calibration": {"score": "score"}}],
+    }
+    result = validate(pd.DataFrame(rows, columns=["g", "score", "repaid", "n"]), policy)
+    [interval] = only_table(result).curves[0].intervals
+    assert interval == pytest.approx(tuple(stats.binomtest(3, 20).proportion_ci(method="wilson")))
 
 
 def test_draws_a_reliability_curve_for_each_group():

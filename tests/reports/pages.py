@@ -7,6 +7,7 @@ from html.parser import HTMLParser
 import pandas as pd
 
 import fairness_checks
+from fairness_checks.reports.page import render_page
 from fairness_checks.result import Chart, Column, Curve, Finding, Table
 from tests.support import ROOT, frame_of, judge_counts
 
@@ -14,6 +15,12 @@ MARKUP = "<img src=x onerror=alert(1)></svg></style><script>alert('&amp;')</scri
 BLOCKED = {"A": (500, 1000), "B": (300, 1000)}
 WARNED = {"A": (20, 40), "B": (14, 40)}
 PASSED = {"A": (500, 1000), "B": (480, 1000)}
+OPEN_ALL = "document.querySelectorAll('details').forEach(details => details.open = true)"
+# The text of each cell that a reader would have to scroll sideways to see, or that spills over its edge.
+CLIPPED = """[...document.querySelectorAll('td')].filter(cell => {
+    const edge = cell.closest('.fit, .listing').getBoundingClientRect().right
+    return cell.getBoundingClientRect().right > edge + 1 || cell.scrollWidth > cell.clientWidth + 1
+}).map(cell => cell.textContent)"""
 
 
 @cache
@@ -35,9 +42,28 @@ def crossed(counts):
     return judged(frame, groups=groups, checks=[{"disparate_impact": {"groups": ["both"]}}])
 
 
-def segmented(segments):
+def segmented(segments, **options):
     frame = pd.concat(frame_of(counts).assign(job=job) for job, counts in segments.items())
-    return judged(frame, checks=[{"disparate_impact": {"by": ["job"]}}])
+    return judged(frame, checks=[{"disparate_impact": {"by": ["job"], **options}}])
+
+
+def ladder():
+    """Six steps from one column. Women are turned down at the assessment, and pass it at half the men's rate."""
+    order = ["Applied", "Screen", "Assessment", "Interview", "Panel", "Offer", "Hired"]
+    furthest = {"Men": [100, 100, 100, 100, 100, 100, 400], "Women": [100, 100, 450, 50, 50, 50, 200]}
+    rows = [(group, *each) for group, counts in furthest.items() for each in zip(order, counts, strict=True)]
+    frame = pd.DataFrame(rows, columns=["g", "stage", "n"])
+    return judged(frame, decision=None, stages={"column": "stage", "order": order}, checks=["funnel"])
+
+
+def layoffs(harmed=111, **policy):
+    frame = frame_of({"40 and over": (harmed, 1000), "under 40": (33, 1000), None: (9, 100)})
+    decision = {"column": "laid_off", "adverse": True}
+    return judged(frame.rename(columns={"hired": "laid_off"}), decision=decision, **policy)
+
+
+def beside_three_people(selected, of_three):
+    return judge_counts({"Men": (500, 1000), "Women": (selected, 1000), "Other": (of_three, 3)})
 
 
 def charted(chart, rows=(), curves=()):
@@ -91,13 +117,28 @@ class _Text(HTMLParser):
         super().__init__()
         self.pieces = []
 
+    def handle_starttag(self, tag, attrs):
+        self.handle_endtag(tag)
+
+    def handle_endtag(self, tag):
+        if tag not in ("a", "code"):
+            self.pieces.append(" ")
+
     def handle_data(self, data):
         if self.cdata_elem != "style":
             self.pieces.append(data)
 
 
 def text_of(page):
-    """A page's words, with a space between elements."""
+    """A page's words, with a space between elements other than links and code."""
     parser = _Text()
     parser.feed(page)
-    return " ".join(" ".join(parser.pieces).split())
+    return " ".join("".join(parser.pieces).split())
+
+
+def read(result):
+    return text_of(render_page(result))
+
+
+def first_screen(result):
+    return read(result).partition(" Checks ")[0]

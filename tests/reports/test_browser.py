@@ -6,7 +6,18 @@ import pytest
 
 from fairness_checks.reports.page import notebook_view
 from fairness_checks.reports.site import write_run
-from tests.reports.pages import BLOCKED, MARKUP, WARNED, every_chart, example, marked_up
+from tests.reports.pages import (
+    BLOCKED,
+    CLIPPED,
+    MARKUP,
+    OPEN_ALL,
+    WARNED,
+    every_chart,
+    example,
+    ladder,
+    marked_up,
+    segmented,
+)
 from tests.support import judge_counts
 
 pytestmark = pytest.mark.browser
@@ -16,10 +27,15 @@ RESULTS = {
     "blocked": lambda: example("hiring_blocked"),
     "warned": lambda: judge_counts(WARNED),
     "fifty groups": lambda: judge_counts({f"Region {at}": (40 + at, 200) for at in range(50)}),
+    "ladder": ladder,
+    "drift": lambda: example("drift"),
+    "error rates": lambda: example("error_rates"),
+    "millions": lambda: judge_counts(
+        {"A": (15_000_000, 30_000_000), "B": (3_000_000, 20_000_000)}, adjust="none"
+    ),
     "charts": every_chart,
     "markup": marked_up,
 }
-OPEN_ALL = "document.querySelectorAll('details').forEach(details => details.open = true)"
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +51,8 @@ def browser():
 @pytest.fixture(scope="module")
 def urls(tmp_path_factory):
     out = tmp_path_factory.mktemp("site")
+    # A second run gives the index a chart.
+    write_run(marked_up(), out)
     pages = {name: write_run(make(), out) for name, make in RESULTS.items()}
     return {name: path.as_uri() for name, path in (pages | {"index": out / "index.html"}).items()}
 
@@ -147,3 +165,56 @@ def test_a_notebook_and_the_view_do_not_restyle_each_other(page):
     assert page.evaluate(styles) == before
     assert style(page.locator(".cell td"), "fontStyle") == "normal"
     assert style(page.locator(".cell .word"), "color") == "rgb(179, 32, 42)"
+
+
+@pytest.mark.parametrize("name", ["blocked", "ladder", "drift", "error rates", "millions", "index"])
+def test_no_figure_is_out_of_view_at_any_width_or_on_paper(name, urls, page):
+    page.goto(urls[name])
+    page.evaluate(OPEN_ALL)
+    for width in (340, 390, 560, 680, 768, 900, 1024, 1200):
+        page.set_viewport_size({"width": width, "height": 720})
+        assert page.evaluate(CLIPPED) == [], width
+    # A4, less the margins.
+    page.set_viewport_size({"width": 703, "height": 720})
+    page.emulate_media(media="print")
+    assert page.evaluate(CLIPPED) == []
+
+
+def test_a_phone_names_each_stage_and_shows_the_failing_figure_from_end_to_end(urls, page):
+    page.set_viewport_size({"width": 390, "height": 720})
+    page.goto(urls["ladder"])
+    cell = page.locator(".matrix td.fail").last
+    assert cell.evaluate("cell => getComputedStyle(cell, '::before').content") == '"End to end"'
+    assert cell.inner_text().startswith("0.50")
+
+
+def test_of_nine_failing_segments_the_worst_are_open_and_the_first_reason_leads_to_one(page, tmp_path):
+    segments = {f"job {at}": {"A": (500, 1000), "B": (330 - 25 * at, 1000)} for at in range(9)}
+    page.goto(write_run(segmented(segments), tmp_path).as_uri())
+    opened = page.locator(".attribute[open] h4").all_text_contents()
+    assert opened == ["g", *(f"g (job = job {at})" for at in (8, 7, 6, 5, 4))]
+    page.locator(".reasons a").first.click()
+    assert page.locator(":target .figures").is_visible()
+
+
+def test_every_reason_leads_to_an_open_table(page, tmp_path):
+    segments = {f"job {at}": {"A": (500, 1000), f"B{at}": (330 - 25 * at, 1000)} for at in range(9)}
+    page.goto(write_run(segmented(segments), tmp_path).as_uri())
+    links = page.locator(".reasons li > a").evaluate_all("links => links.map(link => link.hash)")
+    assert len(links) >= 9
+    assert all(page.locator(f"{link} .figures").is_visible() for link in links)
+
+
+def test_a_filtered_page_says_so_on_paper(urls, page):
+    page.goto(urls["blocked"])
+    assert not page.locator(".filtered").is_visible()
+    page.get_by_label("Failed only").check()
+    page.emulate_media(media="print")
+    assert page.get_by_text("Filtered to what failed. Hidden: 2 of 4 checks").is_visible()
+
+
+def test_a_term_leads_to_its_meaning(urls, page):
+    page.goto(urls["blocked"])
+    page.get_by_role("link", name="Alpha").first.click()
+    assert page.locator(":target dt").inner_text() == "Alpha"
+    assert 0 < page.locator(":target").bounding_box()["y"] < 720

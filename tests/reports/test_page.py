@@ -1,20 +1,28 @@
 import re
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
+from fairness_checks import validate
 from fairness_checks.reports.page import notebook_view, render_page
 from fairness_checks.wording import CAVEAT
-from tests.reports.pages import BLOCKED, PASSED, WARNED, crossed, example, judged, segmented, text_of
-from tests.support import frame_of, judge_counts
-
-
-def read(result):
-    return text_of(render_page(result))
-
-
-def first_screen(result):
-    return read(result).partition(" Checks ")[0]
+from tests.reports.pages import (
+    BLOCKED,
+    PASSED,
+    WARNED,
+    beside_three_people,
+    crossed,
+    example,
+    first_screen,
+    judged,
+    ladder,
+    read,
+    segmented,
+    text_of,
+)
+from tests.support import ROOT, frame_of, judge_counts
 
 
 def test_a_blocked_run_opens_with_the_verdict_the_reason_and_the_next_step():
@@ -54,7 +62,9 @@ def test_failed_checks_come_first():
 
 
 def test_a_table_shows_the_figures_of_each_group():
-    assert "B fail 1,000 300 30.0% 0.60 0.54 to 0.67 < 0.0001 -9.13 100" in read(judge_counts(BLOCKED))
+    assert "B fail 1,000 300 30.0% 0.60 0.54 to 0.67 < 0.0001 < 0.0001 -9.13 100" in read(
+        judge_counts(BLOCKED)
+    )
 
 
 def test_a_failing_ratio_is_never_rounded_up_to_the_threshold():
@@ -82,9 +92,9 @@ def test_a_warning_says_what_would_settle_it(details, sentence):
 
 
 def test_warnings_are_counted_and_do_not_drown_a_failure():
-    top = first_screen(judge_counts(BLOCKED | {f"small {at}": (1, 4) for at in range(40)}))
+    top = first_screen(judge_counts(BLOCKED | {f"small {at}": (1, 4) for at in range(40)}, warn_alpha=1))
     assert "B selected at 0.60" in top
-    assert "small" not in top
+    assert "small" not in top.partition("40 other causes")[0]
     assert "1 failure in all, and 40 warnings (40 that could be chance)" in top
 
 
@@ -166,8 +176,10 @@ def test_of_many_groups_the_failing_one_is_kept():
 
 
 def test_of_many_segments_the_failing_one_is_first():
-    page = render_page(segmented({f"job {at:03}": WARNED for at in range(200)} | {"z": BLOCKED}))
-    assert re.findall("<h4>(.*?)</h4>", page)[0] == "g (job = z)"
+    page = render_page(
+        segmented({f"job {at:03}": WARNED for at in range(200)} | {"z": BLOCKED}, warn_alpha=1)
+    )
+    assert re.findall("<h4>(.*?)</h4>", page)[:2] == ["g", "g (job = z)"]
     assert "Not shown: 142 more tables (none failing, 142 warning)." in text_of(page)
 
 
@@ -190,3 +202,57 @@ def test_a_notebook_gets_the_same_view_as_a_fragment():
     assert result._repr_html_() == notebook_view(result)
     assert "<html" not in notebook_view(result)
     assert read(result).endswith(text_of(notebook_view(result)))
+
+
+def test_one_cause_is_said_once():
+    top = first_screen(example("hiring_blocked"))
+    assert top.count("selected at") == 1
+    assert "sex (screen): Female selected at 0.66 of Male's rate" in top
+    assert "It also shows in sex_by_race" in top
+
+
+def test_causes_past_the_first_few_are_folded_and_counted():
+    page = render_page(judge_counts({"A": (500, 1000)} | {f"g{at}": (100, 1000) for at in range(30)}))
+    unfolded, _, folded = text_of(page).partition(" What next ")[0].partition("26 other causes")
+    assert (unfolded.count("selected at"), folded.count("selected at")) == (4, 20)
+    assert "Not listed here: 6 more causes." in folded
+
+
+def test_a_pass_counts_its_low_ratios():
+    assert "1 figure is past the threshold on too little evidence" in first_screen(
+        beside_three_people(490, 0)
+    )
+
+
+@pytest.mark.parametrize(
+    ("selected", "line"),
+    [
+        (490, "Women has a ratio of 0.98 against Men. It is lower for 1 smaller group."),
+        (290, "Women is flagged, with a ratio of 0.58 against Men."),
+    ],
+)
+def test_a_tables_line_is_not_about_three_people(selected, line):
+    assert line in read(beside_three_people(selected, 0))
+
+
+def test_a_funnel_in_one_column_names_its_steps():
+    text = read(ladder())
+    assert "Start at the step Assessment → Interview." in text
+    assert "The gap for Women is widest at Assessment → Interview." in text
+    assert "contributes most Assessment → Interview against Men" in text
+
+
+def test_the_policy_as_applied_names_the_file_that_was_judged():
+    other = str(ROOT / "configs/data/applicants.csv")
+    record, _, policy = read(validate(other, ROOT / "configs/hiring_blocked.yml")).partition("as applied")
+    assert f"path: {other}" in policy
+    assert "applicants_retrained" not in policy
+    assert "in place of the policy’s own data/applicants_retrained.csv" in record
+    assert "in place of" not in read(example("hiring_blocked"))
+
+
+def test_a_policys_own_database_is_not_taken_for_other_data(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "hr.db")) as database:
+        frame_of(BLOCKED).to_sql("decisions", database)
+    data = {"url": f"sqlite:///{tmp_path}/hr.db", "table": "decisions", "count": "n"}
+    assert "in place of" not in read(judged(None, data=data))

@@ -2,14 +2,10 @@
 
 from dataclasses import replace
 
-import pytest
-
 from fairness_checks.reports import selection
 from fairness_checks.reports.junit import junit_xml
-from fairness_checks.reports.markdown import summary_markdown
-from fairness_checks.reports.terminal import terminal_text
 from fairness_checks.result import Finding
-from tests.reports.pages import BLOCKED, WARNED, segmented
+from tests.reports.pages import BLOCKED
 from tests.support import judge_counts
 
 
@@ -21,13 +17,6 @@ def with_findings(findings):
 
 def failure(group, ratio):
     return Finding(code="novel", status="fail", message=f"{group} {ratio}", group=group, ratio=ratio)
-
-
-@pytest.mark.parametrize("draw", [terminal_text, summary_markdown])
-def test_of_many_segments_the_failing_one_is_first(draw):
-    text = draw(segmented({f"job {at:02}": WARNED for at in range(20)} | {"z": BLOCKED}))
-    assert text.index("(job = z)") < text.index("(job = job 00)")
-    assert "14 more tables (0 failing) in the full result." in text
 
 
 def test_every_group_is_named_once_before_any_is_named_twice():

@@ -61,9 +61,9 @@ def test_the_index_lists_each_policy_and_charts_its_worst_ratio(tmp_path):
         write_run(run, tmp_path)
     assert listed(tmp_path) == [run.run_id for run in (*runs[::-1], other)]
     assert re.findall(r"<title>2026-(.*?)</title>", index(tmp_path))[:3] == [
-        "03-01 09:30 UTC: 0.96 for B (pass)",
-        "03-02 09:30 UTC: 0.70 for B (warn)",
-        "03-03 09:30 UTC: 0.60 for B (fail)",
+        "03-01 09:30:00 UTC: 0.96 for B (pass)",
+        "03-02 09:30:00 UTC: 0.70 for B (warn)",
+        "03-03 09:30:00 UTC: 0.60 for B (fail)",
     ]
     assert "1 of 3 runs blocked" in text_of(index(tmp_path))
 
@@ -71,7 +71,7 @@ def test_the_index_lists_each_policy_and_charts_its_worst_ratio(tmp_path):
 def test_the_index_shows_a_strict_warning_as_blocked_and_marks_a_changed_policy(tmp_path):
     write_run(replace(judge_counts(PASSED, min_ratio=0.7), created_at="2020-01-01T00:00:00+00:00"), tmp_path)
     write_run(judged(frame_of(WARNED), strict=True), tmp_path)
-    assert re.search(r"blocked \S+ \S+ UTC policy changed 0\.70", text_of(index(tmp_path)))
+    assert re.search(r"blocked \S+ \S+ UTC policy changed g: B selected at 0\.70", text_of(index(tmp_path)))
     assert index(tmp_path).count("policy changed") == 1
 
 

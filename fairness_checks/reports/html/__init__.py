@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import datetime as dt
-import re
 from functools import cache
 from pathlib import Path
 
@@ -12,12 +11,11 @@ import jinja2
 from jinja2.bccache import Bucket
 from markupsafe import Markup
 
+from fairness_checks.reports.html.words import around_counts, clip, prose
 from fairness_checks.version import __version__
 from fairness_checks.wording import CAVEAT, counted
 
 _TEMPLATES = Path(__file__).parent / "templates"
-_LONGEST_TEXT = 1000
-_COUNTS = re.compile(r"(.*)(\((?:[\d,]+/[\d,]+ against|adjusted p) [^()]*\))(.*)", re.DOTALL)
 
 
 def render(template: str, **values: object) -> str:
@@ -26,26 +24,16 @@ def render(template: str, **values: object) -> str:
 
 
 def time_text(created_at: str) -> str:
-    """A run's time, to the minute.
+    """A run's time, to the second.
 
     >>> time_text("2026-03-01T09:30:15.250+00:00")
-    '2026-03-01 09:30 UTC'
+    '2026-03-01 09:30:15 UTC'
     """
-    return dt.datetime.fromisoformat(created_at).isoformat(" ")[:16] + " UTC"
-
-
-def _around_counts(message: str) -> tuple[str, ...]:
-    """A message before, in and after its bracket of counts, which is set quietly and not broken over lines.
-
-    This is only typography: a message of any other form is shown whole.
-    """
-    found = _COUNTS.fullmatch(message)
-    return found.groups() if found else (message, "", "")
+    return dt.datetime.fromisoformat(created_at).isoformat(" ")[:19] + " UTC"
 
 
 def _clip(value: object) -> object:
-    """A column of free text taken for labels must not make the page enormous."""
-    return value[:_LONGEST_TEXT] + "…" if type(value) is str and len(value) > _LONGEST_TEXT else value
+    return clip(value) if type(value) is str else value
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
@@ -76,7 +64,7 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters.update(
-        counted=counted, time=time_text, number="{:,}".format, around_counts=_around_counts
+        counted=counted, time=time_text, number="{:,}".format, around_counts=around_counts, prose=prose
     )
     environment.globals.update(style=Markup((_TEMPLATES / "style.css").read_text("utf-8")), caveat=CAVEAT)
     return environment

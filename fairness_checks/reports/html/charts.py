@@ -66,6 +66,10 @@ class Axis:
         clear = [value for value in values if all(abs(self.at(value) - rule.at) >= room for rule in ticks)]
         return ticks + [Tick(self.at(value), self._text(value)) for value in clear]
 
+    @property
+    def rules_text(self) -> str:
+        return " and ".join(map(self._text, self.rules))
+
     def _text(self, value: float) -> str:
         if self.percent:
             return f"{value * 100:g}%"
@@ -93,6 +97,7 @@ class RowChart:
         values = [row[chart.value] for row in rows if finite(row.get(chart.value))]
         limits = [limit for row in rows for limit in self._interval(row) or () if finite(limit)]
         self.empty = not values and not limits
+        self.has_spans = bool(limits)
         core = [*values, *chart.rules, *([0] if self.bars else [])] or limits or [0]
         low, high = min(core), max(core)
         ratios = column is not None and column.format == "ratio" and low >= 0
@@ -121,28 +126,34 @@ class RowChart:
 
 
 class Line(NamedTuple):
-    """One curve, as an SVG path and the points that get a dot."""
+    """One curve, as an SVG path, the points that get a dot, and the path of their intervals."""
 
     name: str
     path: str
     dots: list[tuple[float, float]]
+    spans: str
 
 
 class LineChart:
-    """A `lines` chart. `left_out` is the number of curves that there was no room for."""
+    """A `lines` chart. There was no room for `left_out` curves, and the check fails at each `failing` x."""
 
-    def __init__(self, chart: Chart, curves: Sequence[Curve], left_out: int = 0) -> None:
+    def __init__(
+        self, chart: Chart, curves: Sequence[Curve], left_out: int = 0, failing: Sequence[float] = ()
+    ) -> None:
         self.chart, self.left_out = chart, left_out
         points = [(x, y) for curve in curves for x, y in curve.points if finite(x) and finite(y)]
         xs, ys = [x for x, _ in points], [y for _, y in points]
+        ys += [limit for curve in curves for interval in curve.intervals for limit in interval]
         self.empty = not points
         if chart.diagonal:
             xs = ys = [*xs, *ys]
         self.x = Axis.around(xs, [chart.marker] if finite(chart.marker) else [])
-        self.y = Axis.around(ys, chart.rules)
+        self.y = Axis.around(ys, chart.rules, percent=all(curve.percent for curve in curves))
+        self.failing = [self.x.at(x) for x in failing]
         low, high = max(self.x.low, self.y.low), min(self.x.high, self.y.high)
         self.diagonal = path([self._place(low, low), self._place(high, high)]) if chart.diagonal else None
         self.lines = [self._line(curve) for curve in curves]
+        self.has_spans = any(line.spans for line in self.lines)
 
     def _place(self, x: float, y: float) -> tuple[float, float]:
         return self.x.at(x), round(100 - self.y.at(y), 1)
@@ -153,7 +164,12 @@ class LineChart:
         pieces = [list(filter(None, piece)) for drawn, piece in groupby(placed, key=bool) if drawn]
         dots = [dot for piece in pieces if len(piece) == 1 or len(placed) <= _MOST_DOTS for dot in piece]
         stride = math.ceil(len(placed) / _MOST_POINTS)
-        return Line(curve.name, "".join(path(_thin(piece, stride)) for piece in pieces), dots[:_MOST_POINTS])
+        spans = [
+            path([self._place(x, low), self._place(x, high)])
+            for (x, _), (low, high) in zip(curve.points, curve.intervals, strict=False)
+        ]
+        drawn = "".join(path(_thin(piece, stride)) for piece in pieces)
+        return Line(curve.name, drawn, dots[:_MOST_POINTS], "".join(spans))
 
 
 def finite(value: object) -> TypeGuard[float]:

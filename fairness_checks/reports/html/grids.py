@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from fairness_checks.judging.pairs import LARGE_GROUP
 from fairness_checks.reports.html.charts import finite
-from fairness_checks.result import GroupRow, Status, Table
+from fairness_checks.result import SEVERITY, GroupRow, Status, Table
 from fairness_checks.wording import PART_SEPARATOR, counted, ratio_text, table_title
 
 _MOST_COLUMNS, _MOST_CELLS = 10, 200
+_LABEL_WIDTH, _CELL_WIDTH = 8, 7
 # A cell is one shade stronger for each of these that its ratio is below.
 _SHADES = (0.95, 0.88, 0.8, 0.6)
 
@@ -44,6 +46,11 @@ class Grid(NamedTuple):
     rows: Sequence[tuple[str, Sequence[Cell]]]
     left_out: str = ""
 
+    @property
+    def width(self) -> int:
+        """In ems, the least that it takes to draw the cells side by side."""
+        return _LABEL_WIDTH + _CELL_WIDTH * len(self.headings)
+
 
 def heat_map(
     table: Table,
@@ -70,13 +77,15 @@ def heat_map(
         splits = [(tail, head) for head, tail in splits]
     if len(across) > _MOST_COLUMNS or len(across) * len(down) > min(_MOST_CELLS, 4 * len(rows)):
         return None
-    cells = {}
+    cells, harm = {}, table.details.get("harm")
     for split, row in zip(splits, rows, strict=True):
         remark = "reference" if row["group"] == table.reference else counted(row["total"], "row")
         cells[split] = _cell(row, statuses, threshold, remark)
     return Grid(
         caption=f"Ratios by {down_name} and {across_name}.",
-        remark="Stronger colour is lower.",
+        remark=f"Stronger colour is lower, which is {harm} more often."
+        if harm
+        else "Stronger colour is lower.",
         corner=down_name,
         headings=[Heading(label) for label in across],
         rows=[(left, [cells.get((top, left), Cell(remark="no rows")) for top in across]) for left in down],
@@ -104,14 +113,15 @@ def funnel_grid(
             remark = f"{row['selected']:,} of {row['total']:,}"
         return _cell(row, statuses[at], threshold, remark)
 
-    main_stage, lowest = whole.details["main_stage"], whole.details.get("lowest_group")
+    behind, main_stage = _furthest_behind(whole)
+    steps = {table.stage: table.details.get("step", table.stage or "") for table in tables}
     return Grid(
         caption=f"{table_title(whole.attribute, segment=whole.segment)}, stage by stage.",
-        remark=f"{lowest} is lowest from end to end, and loses most at {main_stage}." if main_stage else "",
+        remark=f"The gap for {behind} is widest at {steps[main_stage]}." if main_stage else "",
         corner=whole.attribute,
         headings=[
             Heading(
-                "End to end" if table is whole else table.stage or "",
+                "End to end" if table is whole else steps[table.stage],
                 f"against {table.reference}" if table.reference else "",
                 "contributes most" if table.stage == main_stage else "",
             )
@@ -120,6 +130,17 @@ def funnel_grid(
         rows=[(group, [cell(at, group) for at in range(len(tables))]) for group in groups],
         left_out=left_out,
     )
+
+
+def _furthest_behind(whole: Table) -> tuple[str | None, str | None]:
+    """The flagged group, or else the lowest unless it is small, and the stage at which it loses most."""
+    flagged = [found for found in whole.findings if found.status != "pass" and "main_stage" in found.details]
+    if flagged:
+        first = min(flagged, key=lambda found: (-SEVERITY[found.status], found.adjusted_p or 0))
+        return first.group, first.details["main_stage"]
+    lowest = whole.details.get("lowest_group")
+    large = any(row["group"] == lowest and row["total"] >= LARGE_GROUP for row in whole.groups)
+    return (lowest, whole.details["main_stage"]) if large else (None, None)
 
 
 def _cell(row: GroupRow, statuses: Statuses, threshold: float | None, remark: str) -> Cell:

@@ -2,12 +2,13 @@ import math
 import random
 import re
 
+import pandas as pd
 import pytest
 
 from fairness_checks.reports.html.charts import Axis, LineChart, RowChart
 from fairness_checks.reports.page import render_page
 from fairness_checks.result import Chart, Column, Curve, Finding
-from tests.reports.pages import charted, text_of
+from tests.reports.pages import charted, example, judged, read, text_of
 
 LINES = Chart(kind="lines", x_label="x")
 
@@ -65,3 +66,28 @@ def test_a_table_with_nothing_to_plot_has_no_chart(kind, rows):
     page = render_page(charted(Chart(kind=kind, x_label="The gap", value="gap"), rows))
     assert "The gap" not in text_of(page)
     assert "1 of 1 table failed" in text_of(page)
+
+
+def test_calibration_has_units_intervals_and_a_key_to_every_line():
+    text = read(example("calibration"))
+    assert "Share with the favourable outcome in repaid 20% 40%" in text
+    assert "Mean score in each band Female Male 95% interval Where the rate equals the score" in text
+    assert re.search(r"Female 673 0\.60 61\.2% 1\.8 points -\d\.\d to \d\.\d ", text)
+
+
+def test_an_interval_is_drawn_through_its_point():
+    curve = Curve(name="A", points=[(0, 2), (4, 3)], intervals=[(0, 3), (2, 4)])
+    assert LineChart(LINES, [curve]).lines[0].spans == "M0,100 0,25M100,50 100,0"
+
+
+def test_the_sweep_has_a_key_to_every_line_and_marks_the_cutoffs_that_fail():
+    frame = pd.DataFrame({"g": list("AABB"), "score": [1, 3, 1, 3], "n": [200, 800, 600, 400]})
+    text = read(judged(frame, decision={"column": "score", "at_least": 2}, checks=["threshold_sweep"]))
+    assert "Selection rate Threshold for the ratio, 0.8 The policy’s cutoff, 2 A cutoff that fails" in text
+    assert "0.4 is 40%" in text
+
+
+def test_drift_says_what_the_mix_is_of():
+    text = read(example("drift"))
+    assert "Mix: how each group is spread over product" in text
+    assert "Threshold, 0.1" in text

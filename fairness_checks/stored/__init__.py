@@ -6,18 +6,18 @@ import contextlib
 import datetime as dt
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pydantic_core
 from pydantic import TypeAdapter, ValidationError
 
 from fairness_checks.errors import ReportError
-from fairness_checks.result import SCHEMA_VERSION, Code, Result, Status, Table, worst
+from fairness_checks.result import SCHEMA_VERSION, Result
 from fairness_checks.secrets import redact
+from fairness_checks.stored.summary import Reason, RunSummary, WorstRatio, summarise
 from fairness_checks.version import __version__
 
 RUNS, RESULT, SUMMARIES = "runs", "result.json", ".summaries.json"
@@ -27,33 +27,6 @@ _URL = re.compile(r"(^|[/\\])[A-Za-z][\w+.:-]+:([/\\]|$)|[\w+.-]{2}:[^/\\]*@")
 
 # The size and modification time of a result file: while they stand, so does its summary.
 Stamp = tuple[int, int]
-
-
-class WorstRatio(NamedTuple):
-    """An attribute's lowest ratio in one run. `status` is the worst of the tables that were searched."""
-
-    attribute: str
-    ratio: float
-    group: str
-    threshold: float | None
-    status: Status
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RunSummary:
-    """What is known of a stored run without opening its result. `name` is the policy's."""
-
-    run_id: str
-    folder: Path
-    name: str
-    status: Status
-    blocked: bool
-    created_at: str
-    fingerprint: str
-    policy_hash: str
-    rows: int
-    source: str
-    ratios: list[WorstRatio]
 
 
 def local_path(path: str | os.PathLike[str], what: str) -> Path:
@@ -129,7 +102,7 @@ class Catalog:
     def record(self, name: str, outcome: Result | ReportError) -> None:
         """Note what is in a run's folder, so that it need not be read again."""
         folder = self._runs_folder / name
-        entry = _summarise(outcome, folder) if isinstance(outcome, Result) else str(outcome)
+        entry = summarise(outcome, folder) if isinstance(outcome, Result) else str(outcome)
         self._known[name] = self._stamp(name), entry
 
     def refresh(self) -> bool:
@@ -173,6 +146,7 @@ class Catalog:
 
     def _restore(self, name: str, run: dict[str, Any]) -> RunSummary:
         run["ratios"] = [WorstRatio(*ratio) for ratio in run["ratios"]]
+        run["reason"] = run["reason"] and Reason(*run["reason"])
         return RunSummary(folder=self._runs_folder / name, **run)
 
     def _stamp(self, name: str) -> Stamp | None:
@@ -214,50 +188,3 @@ def _problems(result: Result) -> Iterator[str]:
                     yield f"a line of {table.title} lacks its group, unknown or total"
                 if not {type(row.get(key)) for key in numeric} <= {int, float, type(None)}:
                     yield f"a figure of {table.title} is not a number"
-
-
-def _summarise(result: Result, folder: Path) -> RunSummary:
-    return RunSummary(
-        run_id=result.run_id,
-        folder=folder,
-        name=result.name,
-        status=result.status,
-        blocked=result.blocked,
-        created_at=result.created_at,
-        fingerprint=result.fingerprint,
-        policy_hash=result.policy_hash,
-        rows=result.rows,
-        source=result.source,
-        ratios=list(_worst_ratios(result)),
-    )
-
-
-def _worst_ratios(result: Result) -> Iterator[WorstRatio]:
-    searched: dict[str, list[tuple[Table, float | None]]] = {}
-    for check in result.checks:
-        if check.chart and check.chart.kind == "intervals" and check.chart.value == "ratio":
-            for table in check.tables:
-                searched.setdefault(table.attribute, []).append((table, check.threshold))
-    for attribute, tables in searched.items():
-        lowest = _lowest_ratio(tables)
-        if lowest:
-            yield WorstRatio(attribute, *lowest, worst({table.status for table, _ in tables}))
-
-
-def _lowest_ratio(tables: Sequence[tuple[Table, float | None]]) -> tuple[float, str, float | None] | None:
-    """The lowest ratio in the tables, with its group and the threshold that it was held to."""
-    lowest = None
-    for table, threshold in tables:
-        for row in table.groups:
-            ratio = row.get("ratio")
-            if ratio is not None and (lowest is None or ratio < lowest[0]):
-                lowest = ratio, row["group"], threshold
-    # A pair that does not include the reference can be further apart than any that does.
-    for table, threshold in tables:
-        for found in table.findings:
-            if found.ratio is None or (lowest and found.ratio >= lowest[0]):
-                continue
-            # An uneven loss has the ratio that there would have been, had the lost rows been rejections.
-            if found.group and found.status != "pass" and found.code != Code.UNEVEN_LOSS:
-                lowest = found.ratio, found.group, threshold
-    return lowest

@@ -48,9 +48,14 @@ class Standard:
         return replace(self, part=self.part * fraction)
 
 
+def _under(p: Floats, level: Floats | float) -> Mask:
+    """A tiny table's p can be exactly on the level, as 0/2 against 13/14 is on 1/40. Rounding must not tip it."""
+    return p < level * (1 - 1e-9)
+
+
 def warns(adjusted_p: Floats, warn_alpha: float) -> Mask:
     """Whether something that could be chance is unlikely enough to warn of. At 1, everything is."""
-    return (adjusted_p < warn_alpha) | (warn_alpha == 1)
+    return _under(adjusted_p, warn_alpha) | (warn_alpha == 1)
 
 
 class Ruling(NamedTuple):
@@ -113,7 +118,10 @@ class Verdicts(Generic[M_co]):
 
     def _counted_pairs(self) -> Iterator[Pairs]:
         if self.standard.adjust == "none":
-            yield self.rival_pairs
+            # Within strata, another group may lead. It is tested beside the reference, not in its place.
+            shown = self.pairing.against()
+            displaced = self.survey.rivals is not None and self.survey.rivals[shown.low] != shown.high
+            yield Pairs.join([self.rival_pairs, shown[np.flatnonzero(displaced)]])
         else:
             yield from self.pairing.every_pair(self.measure.pairs_at_once)
 
@@ -145,10 +153,10 @@ class Verdicts(Generic[M_co]):
     def _significant(self, pairs: Pairs) -> Mask:
         """Whether p is below the pair's share of alpha."""
         if self._by_interval:
-            return self._p(pairs) < pairs.share
+            return _under(self._p(pairs), pairs.share)
         significant = self.measure.could_be_significant(pairs)
         candidates = pairs[significant]
-        significant[significant] = self._p(candidates) < candidates.share
+        significant[significant] = _under(self._p(candidates), candidates.share)
         return significant
 
     def _p(self, pairs: Pairs) -> Floats:

@@ -280,3 +280,17 @@ def test_unshared_alpha_ignores_segments_and_other_pairs():
     options = {"min_ratio": 1, "adjust": "none", "reference": "A", "by": "dept"}
     assert len(codes(validate(frame, policy | {"checks": [{"disparate_impact": options}]}), "fail")) == 5
     assert judge_counts(SIX, min_ratio=1, reference="B", adjust="none").status == "pass"
+
+
+def test_a_p_that_is_exactly_on_its_level_is_not_under_it():
+    # p is 3/120, and each of the two pairs has 1/40.
+    assert not judge_counts({"A": (0, 2), "B": (13, 14)}).blocked
+
+
+def test_unshared_alpha_within_strata_tests_the_reference_whoever_leads():
+    first = {"A": (600, 1000), "B": (540, 1000)}
+    second = {"A": (20, 100), "B": (18, 100), "C": (8, 30)}
+    frame = pd.concat(frame_of(counts).assign(dept=at) for at, counts in enumerate((first, second)))
+    options = {"min_ratio": 1, "adjust": "none", "within": "dept"}
+    result = validate(frame, {**HARM, "decision": "hired", "checks": [{"disparate_impact": options}]})
+    assert [(found.group, found.versus) for found in result.findings("fail")] == [("B", "A")]

@@ -16,9 +16,9 @@
   ({% for k in counts %}{{ ' + ' if not loop.first }}{{ fairness_checks.log_factorial('(' ~ k ~ ')') }}{% endfor %})
 {%- endmacro %}
 
-{# Rounding can put a p-value that is exactly on its limit on either side. Counting it as under is never the looser. #}
+{# A p-value that is exactly on its limit is not under it, whichever way it was rounded. #}
 {% macro under(p, limit) -%}
-  {{ p }} < {{ limit }} * (1 + 1e-9)
+  {{ p }} < {{ limit }} * (1 - 1e-9)
 {%- endmacro %}
 
 {# Defines `name`: the rows of `source` with p < share, with their `columns` and an `adjusted_p` to hold against alpha.

@@ -4,7 +4,7 @@
 {# Defines:
 
    layers                          each pair's counts in the segments that hold both, and how often they repeat.
-   rivals_together                 the one pair of each group that stands for it against its reference.
+   rivals_together                 each group against its reference and, if that ratio is lower, the leader.
    measured_together               and
    low_against_reference_together  as in `pairs`. #}
 {% macro pairs_together(sql, rule) %}
@@ -88,9 +88,9 @@
       from led
       where to_reference or to_leader
     ) as either
-    where place = 1
+    where place = 1 or to_reference
   ),
-  low_against_reference_together as (select * from rivals_together where is_low)
+  low_against_reference_together as (select * from rivals_together where is_low and place = 1)
 {% endmacro %}
 
 {% macro same_pair(one, other) -%}

@@ -1,4 +1,4 @@
-"""What each report shows of a result, and in what order.
+"""What the page and JUnit show of a result, and in what order.
 
 A result can hold a million lines. Failures are kept first, and whatever is left out is counted aloud.
 The reports only draw what is chosen here. `result.json` and the exports leave nothing out.
@@ -7,7 +7,6 @@ The reports only draw what is chosen here. `result.json` and the exports leave n
 from __future__ import annotations
 
 import heapq
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
@@ -29,8 +28,6 @@ from fairness_checks.result import (
 from fairness_checks.stored.summary import group_statuses
 from fairness_checks.wording import END_TO_END, counted
 
-# The short reports: the terminal, Markdown and JUnit.
-_SHORT_TABLES, _SHORT_FINDINGS, _SHORT_ROWS, _SHORT_NOTES = 8, 8, 25, 3
 _JUNIT_FINDINGS = 100
 _MOST_IN_A_SENTENCE = 12
 
@@ -50,16 +47,6 @@ T = TypeVar("T")
 Rank = tuple[float, ...]
 # The worst status of each group that failed or warned.
 Statuses = dict[str | None, Status]
-
-
-class Excerpt(NamedTuple):
-    """What a short report shows of a table. Each `more` is a sentence about what is left out, or empty."""
-
-    table: Table
-    findings: list[Finding]
-    more_findings: str
-    rows: list[GroupRow]
-    more_rows: str
 
 
 class FindingList(NamedTuple):
@@ -150,50 +137,11 @@ def _keep(items: Sequence[T], most: int, rank: Callable[[T], Rank]) -> tuple[lis
     return [items[at] for at in sorted(kept)], [item for at, item in enumerate(items) if at not in kept]
 
 
-# The short reports
-
-
-def excerpts(check: CheckResult) -> tuple[list[Excerpt], str]:
-    """The tables that failed or warned, and a sentence about those that there is no room for."""
-    flagged = sorted((table for table in check.tables if table.status != "pass"), key=_worst_first)
-    return [_excerpt(table) for table in flagged[:_SHORT_TABLES]], _more(flagged[_SHORT_TABLES:], "table")
-
-
-def notes(check: CheckResult) -> list[Finding]:
-    """The first few notes of a check that passed."""
-    return list(islice(check.findings("pass"), _SHORT_NOTES))
-
-
 def junit_findings(check: CheckResult, status: Status) -> tuple[list[Finding], int]:
     """A check's first findings of one status, and the number of the others."""
     findings = check.findings(status)
     shown = list(islice(findings, _JUNIT_FINDINGS))
     return shown, sum(1 for _ in findings)
-
-
-def _excerpt(table: Table) -> Excerpt:
-    """Every group is named once before any is named twice, and the lines of those named are kept first."""
-    mentions: Counter[str | None] = Counter()
-
-    def rank(finding: Finding) -> Rank:
-        mentions[finding.group] += 1
-        return -SEVERITY[finding.status], mentions[finding.group], finding.ratio or 0
-
-    ranked = sorted(table.findings, key=rank)
-    findings, other_findings = ranked[:_SHORT_FINDINGS], ranked[_SHORT_FINDINGS:]
-    named = {finding.group for finding in findings} | {finding.versus for finding in findings}
-    rows, other_rows = _keep(
-        table.groups, _SHORT_ROWS, lambda row: (not (row["group"] in named or row["unknown"]),)
-    )
-    more_rows = f"{counted(len(other_rows), 'more group')} in the full result." if other_rows else ""
-    return Excerpt(table, findings, _more(other_findings, "finding"), rows, more_rows)
-
-
-def _more(left_out: Sequence[Table] | Sequence[Finding], noun: str) -> str:
-    if not left_out:
-        return ""
-    failing = sum(each.status == "fail" for each in left_out)
-    return f"{counted(len(left_out), 'more ' + noun)} ({failing:,} failing) in the full result."
 
 
 # The page

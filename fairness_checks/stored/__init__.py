@@ -17,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from fairness_checks.errors import ReportError
 from fairness_checks.result import SCHEMA_VERSION, Result
 from fairness_checks.secrets import redact
-from fairness_checks.stored.summary import Reason, RunSummary, WorstRatio, summarise
+from fairness_checks.stored.summary import FirstCause, RunSummary, WorstRatio, summarise
 from fairness_checks.version import __version__
 
 RUNS, RESULT, SUMMARIES = "runs", "result.json", ".summaries.json"
@@ -146,7 +146,7 @@ class Catalog:
 
     def _restore(self, name: str, run: dict[str, Any]) -> RunSummary:
         run["ratios"] = [WorstRatio(*ratio) for ratio in run["ratios"]]
-        run["reason"] = run["reason"] and Reason(*run["reason"])
+        run["reason"] = run["reason"] and FirstCause(*run["reason"])
         return RunSummary(folder=self._runs_folder / name, **run)
 
     def _stamp(self, name: str) -> Stamp | None:

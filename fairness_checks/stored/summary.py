@@ -23,7 +23,7 @@ class WorstRatio(NamedTuple):
     harm: str | None
 
 
-class Reason(NamedTuple):
+class FirstCause(NamedTuple):
     """The first cause of a run's status, and the number of others. `code` is whether backticks mark code."""
 
     message: str
@@ -48,7 +48,7 @@ class RunSummary:
     rows: int
     source: str
     ratios: list[WorstRatio]
-    reason: Reason | None
+    reason: FirstCause | None
 
 
 def summarise(result: Result, folder: Path) -> RunSummary:
@@ -84,13 +84,13 @@ def backticks_mark_code(result: Result) -> bool:
     return not any("`" in row["group"] for table in tables for row in table.groups)
 
 
-def _reason(result: Result) -> Reason | None:
+def _reason(result: Result) -> FirstCause | None:
     leads = [cause.lead for cause in causes(result) if cause.status == result.status]
     if not leads:
         return None
     check, message = leads[0].check, leads[0].finding.message
     code = "`" in message and backticks_mark_code(result)
-    return Reason(message, check.type, check.name, len(leads) - 1, code)
+    return FirstCause(message, check.type, check.name, len(leads) - 1, code)
 
 
 def _worst_ratios(result: Result) -> list[WorstRatio]:

@@ -117,4 +117,4 @@ TIES = {
     "on_warn_alpha": counted({"A": (17, 19), "B": (0, 1)}),
 }
 
-CASES = WARNINGS | GAPS | HARMS | UNADJUSTED
+CASES = WARNINGS | GAPS | HARMS | UNADJUSTED | TIES

@@ -16,7 +16,6 @@ from tests.dbt.cases import BOOLEAN, DOUBLE, REFERENCE, SINGLE, TEXT, WHOLE
 pytestmark = pytest.mark.service
 
 CASES = cases.CASES | safety.CASES | direction.CASES
-RUN = CASES | direction.TIES
 
 ARROW = {
     TEXT: pa.string(),
@@ -38,12 +37,12 @@ def entries(name, case):
 
 @pytest.fixture(scope="module")
 def results(project):
-    tests = {name: entries(name, case) for name, case in RUN.items()}
-    for name, case in RUN.items():
+    tests = {name: entries(name, case) for name, case in CASES.items()}
+    for name, case in CASES.items():
         [test] = tests[name][0].values()
         test["name"] = name
         test["arguments"]["strict"] = case.strict
-    project.load({name: (case.types, case.rows) for name, case in RUN.items()})
+    project.load({name: (case.types, case.rows) for name, case in CASES.items()})
     return project.test(tests)
 
 
@@ -199,11 +198,6 @@ def test_a_failure_reads_as_a_sentence_and_never_rounds_up_to_the_line(results):
 )
 def test_a_harm_reads_in_its_own_direction(results, name, message):
     assert [row["message"] for row in rows_of(results, name)] == [message]
-
-
-def test_a_p_value_on_its_limit_is_under_it(results):
-    assert [row["code"] for row in rows_of(results, "on_alpha")] == ["below_threshold"]
-    assert "inconclusive" in [row["code"] for row in rows_of(results, "on_warn_alpha")]
 
 
 def test_a_funnel_in_one_column_names_the_step(results):

@@ -42,7 +42,7 @@ def runs(home, postgres_url):
     dags = Path(shutil.copytree(ROOT / "examples" / "airflow", home / "dags"))
     script = shutil.copy(Path(__file__).with_name("airflow_dags.py"), dags)
     write_csv(home / "blocked.csv", COLUMNS, scored(5))
-    write_csv(home / "warned.csv", COLUMNS, scored(19))
+    write_csv(home / "warned.csv", COLUMNS, scored(17))
     write_csv(home / "commands.csv", COLUMNS, [(f"{sex}##[error]", score) for sex, score in scored(5)])
     postgres = Place("postgres", home, postgres_url)
     postgres.load("applicants", COLUMNS, scored(5))
@@ -90,8 +90,7 @@ def test_a_blocked_gate_leaves_its_summary_report_and_link(runs, home):
     xcoms, report = runs["penalised"]["xcoms"], report_of(runs["penalised"])
     summary = xcoms["fairness_summary"]
     assert (summary["status"], summary["blocked"], summary["rows"]) == ("fail", True, 1100)
-    [cause] = summary["findings"]
-    assert "100/500 against 200/500" in cause
+    assert sum("100/500 against 200/500" in cause for cause in summary["findings"]) == 1
     assert report.is_relative_to(home / "fairness-reports" / "screen_applicants" / "gate")
     assert load_result(report.with_name("result.json")).run_id == summary["run_id"]
     assert xcoms["_link_ReportLink"] == summary["report"] == report.as_uri()

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 import pydantic_core
 from pydantic import BaseModel
@@ -19,7 +19,7 @@ from fairness_checks.checks import check_class
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.errors import FairnessError, PolicyError, did_you_mean
 from fairness_checks.gate.policy import Policy, load_policy
-from fairness_checks.gate.runner import HistoryFolder, judge, open_data
+from fairness_checks.gate.runner import Run, judge, occasion_of, open_data
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.source import Location, Source
 from fairness_checks.result import Result
@@ -136,14 +136,6 @@ def _written(section: BaseModel, **selection: Any) -> dict[str, Any]:
     return section.model_dump(mode="json", exclude_unset=True, **selection)
 
 
-class Run(TypedDict, total=False):
-    """The options of `validate`."""
-
-    strict: bool
-    history: HistoryFolder
-    batch_id: str | None
-
-
 class SharedRows:
     """A frame or an engine, with the counts made of it so far. Make a new one for each validation."""
 
@@ -160,7 +152,9 @@ class SharedRows:
         Any error is a `FairnessError` without a cause: frameworks store errors, and a library's may quote a row.
         """
         try:
-            return judge(self._scanner(policy), policy, **run)
+            return judge(
+                self._scanner(policy), policy, occasion_of(policy, run), strict=run.get("strict", False)
+            )
         except FairnessError as error:
             raise error from None
         except Exception as error:

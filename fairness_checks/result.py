@@ -310,7 +310,10 @@ class Reason:
 
 @dataclass(frozen=True, slots=True, kw_only=True, repr=False)
 class Result:
-    """A run's verdict. `rows` is the number read; `accounting` says where they went."""
+    """A run's verdict. `rows` is the number read; `accounting` says where they went.
+
+    `as_of` is the batch's date, if it was given one, and `created_at` the time of the run. Both are in UTC.
+    """
 
     schema_version: int = SCHEMA_VERSION
     status: Status
@@ -321,6 +324,8 @@ class Result:
     accounting: Accounting
     run_id: str
     batch_id: str | None = None
+    as_of: str | None = None
+    model_version: str | None = None
     created_at: str
     version: str
     source: str

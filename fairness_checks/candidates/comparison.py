@@ -28,7 +28,7 @@ from fairness_checks.counting.conditions import EXCLUDED, YES, judged, settle_mi
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.errors import DataError, PolicyError
 from fairness_checks.gate.policy import Policy, PolicyLike, load_policy
-from fairness_checks.gate.runner import judge, open_data
+from fairness_checks.gate.runner import judge, occasion_of, open_data
 from fairness_checks.judging.check import needs, surveys
 from fairness_checks.judging.pairs import LARGE_GROUP
 from fairness_checks.judging.tally import Cohort, Head, tally_cohorts
@@ -108,7 +108,7 @@ def compare(
     with open_data(data, incumbent, also=columns) as scanner:
         scanner.reader.require(columns)
         rows = _Rows(scanner, list(policies.values()))
-        results = [judge(scanner, each) for each in policies.values()]
+        results = [judge(scanner, each, occasion_of(each, {})) for each in policies.values()]
     standings = [
         rows.standing(name, at, result)
         for at, (name, result) in enumerate(zip(policies, results, strict=True))

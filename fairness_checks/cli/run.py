@@ -45,7 +45,13 @@ _FORMATS: dict[str, Callable[[Result], str]] = {
     show_default=True,
     help="Where runs are kept.",
 )
-@click.option("--batch-id", metavar="ID", help="Names the batch, so that a re-run replaces it in a window.")
+@click.option(
+    "--batch-id", metavar="ID", help="Names the batch, so that a re-run replaces it in the history."
+)
+@click.option(
+    "--as-of", metavar="DATE", help="Dates the batch. Only batches dated earlier are looked back at."
+)
+@click.option("--model-version", metavar="VERSION", help="A new one starts `window` and `monitor` afresh.")
 @click.option("--no-report", is_flag=True, help="Write no files.")
 @click.option(
     "--format", "form", type=click.Choice(list(_FORMATS)), default="text", help="For standard output."
@@ -58,6 +64,8 @@ def command(
     dbt_project_dir: Path,
     out: Path,
     batch_id: str | None,
+    as_of: str | None,
+    model_version: str | None,
     no_report: bool,
     form: str,
     strict: bool,
@@ -75,7 +83,16 @@ def command(
         source = DbtModel(dbt_model, dbt_project_dir)
     policy = load_policy(policy_path)
     with _Progress() as progress:
-        result = validate(source, policy, strict=strict, history=out, batch_id=batch_id, progress=progress)
+        result = validate(
+            source,
+            policy,
+            strict=strict,
+            history=out,
+            batch_id=batch_id,
+            as_of=as_of,
+            model_version=model_version,
+            progress=progress,
+        )
 
     code = BLOCKED if result.blocked else 0
     report = None

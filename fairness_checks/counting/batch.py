@@ -20,6 +20,7 @@ from fairness_checks.counting.values import personal
 from fairness_checks.policy.conditions import Ladder, OutOfOrder
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.groups import Split
+from fairness_checks.policy.occasion import Occasion
 from fairness_checks.privacy import FEW_ROWS
 from fairness_checks.result import Filtered
 from fairness_checks.wording import UNKNOWN_LABEL
@@ -28,7 +29,7 @@ from fairness_checks.wording import UNKNOWN_LABEL
 class Batch(Scope):
     """One batch of rows under one policy: its groups, segments and decisions, cell by cell.
 
-    `folder` is where the policy's relative paths start, and `history` where earlier runs are stored.
+    `folder` is where the policy's relative paths start, and the `occasion` says where earlier runs are stored.
     """
 
     def __init__(
@@ -37,13 +38,11 @@ class Batch(Scope):
         definitions: Definitions,
         out_of_order: OutOfOrder = "error",
         folder: Path = Path(),
-        history: Path | None = None,
-        batch_id: str | None = None,
+        occasion: Occasion | None = None,
     ) -> None:
         super().__init__(scanner, definitions)
         self.folder = folder
-        self.history = history
-        self.batch_id = batch_id
+        self.occasion = occasion
         self._out_of_order = out_of_order
         self._groupings: dict[tuple[Cells, str], Grouping] = {}
         self._splits: dict[tuple[Cells, Split], Grouping] = {}

@@ -9,8 +9,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 import pydantic_core
 
@@ -23,6 +22,8 @@ from fairness_checks.gate.conclusion import conclude
 from fairness_checks.gate.policy import Policy, PolicyLike, load_policy
 from fairness_checks.gate.waivers import Waivers
 from fairness_checks.judging.check import needs, surveys
+from fairness_checks.labels import spelling
+from fairness_checks.policy.occasion import Moment, Occasion, moment
 from fairness_checks.result import (
     Accounting,
     CheckResult,
@@ -43,6 +44,16 @@ if TYPE_CHECKING:
 HistoryFolder = str | os.PathLike[str] | None
 
 
+class Run(TypedDict, total=False):
+    """The options of `validate`."""
+
+    strict: bool
+    history: HistoryFolder
+    batch_id: str | None
+    as_of: Moment | None
+    model_version: str | None
+
+
 def validate(
     data: object,
     policy: PolicyLike,
@@ -50,17 +61,40 @@ def validate(
     strict: bool = False,
     history: HistoryFolder = None,
     batch_id: str | None = None,
+    as_of: Moment | None = None,
+    model_version: str | None = None,
+    continued: bool = False,
     progress: Progress | None = None,
 ) -> Result:
     """Judge `data` by `policy`. A failing batch is a result; only the lack of a verdict raises.
 
     `data` is a path, a URL, a frame, or None for the policy's own. `strict` makes warnings block.
-    `history` is the folder of stored runs, for checks that look back, and `batch_id` tells them which
-    stored run this one replaces.
+
+    The rest is for `window` and `monitor`. `history` is the folder or URL of stored runs, to which `write_run`
+    adds this one. `as_of` dates the batch. Runs with one `as_of` or one `batch_id` are one batch, and a new
+    `model_version` starts afresh. `continued` says that the job has run before, so that an empty history warns.
     """
-    policy, history = load_policy(policy), _history_folder(history)
+    policy = load_policy(policy)
+    run = Run(history=history, batch_id=batch_id, as_of=as_of, model_version=model_version)
+    occasion = replace(occasion_of(policy, run), continued=continued)
     with open_data(data, policy, progress) as scanner:
-        return judge(scanner, policy, strict=strict, history=history, batch_id=batch_id)
+        return judge(scanner, policy, occasion, strict=strict)
+
+
+def occasion_of(policy: Policy, run: Run) -> Occasion:
+    """A run that starts now."""
+    history, as_of, version = run.get("history"), run.get("as_of"), run.get("model_version")
+    if version is None and policy.model:
+        version = policy.model.version
+    if version is not None and not spelling(version):
+        raise PolicyError("The model's version is empty. Is the variable that should hold it set?")
+    return Occasion(
+        now=dt.datetime.now(dt.UTC),
+        history=None if history is None else local_path(history, "`history`"),
+        batch_id=run.get("batch_id"),
+        as_of=None if as_of is None else moment(as_of),
+        model_version=None if version is None else str(version).strip(),
+    )
 
 
 @contextmanager
@@ -76,22 +110,13 @@ def open_data(
         yield Scanner(opener.open(data))
 
 
-def judge(
-    scanner: Scanner,
-    policy: Policy,
-    *,
-    strict: bool = False,
-    history: HistoryFolder = None,
-    batch_id: str | None = None,
-) -> Result:
+def judge(scanner: Scanner, policy: Policy, occasion: Occasion, *, strict: bool = False) -> Result:
     """Judge data that is already open. Policies judged on one scanner share its scans."""
-    now = dt.datetime.now(dt.UTC)
+    now = occasion.now
     scanner.reader.require(policy.columns())
 
     def batch_of(definitions: Policy) -> Batch:
-        return Batch(
-            scanner, definitions, policy.order_rule, policy.folder, _history_folder(history), batch_id
-        )
+        return Batch(scanner, definitions, policy.order_rule, policy.folder, occasion)
 
     batch = batch_of(policy)
     batch.prefetch(surveys(batch, policy.checks))
@@ -115,7 +140,9 @@ def judge(
         rows=accounting.read,
         accounting=accounting,
         run_id=f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03}Z-{os.urandom(3).hex()}",
-        batch_id=batch_id,
+        batch_id=occasion.batch_id,
+        as_of=occasion.as_of.isoformat() if occasion.as_of else None,
+        model_version=occasion.model_version,
         created_at=now.isoformat(timespec="milliseconds"),
         version=__version__,
         source=scanner.reader.engine.source,
@@ -130,10 +157,6 @@ def judge(
         checks=checks,
     )
     return replace(result, reasons=[cause.reason for cause in causes(result)])
-
-
-def _history_folder(history: HistoryFolder) -> Path | None:
-    return None if history is None else local_path(history, "`history`")
 
 
 def _elsewhere(batch_of: Callable[[Policy], Batch], policy: Policy, cutoff: float, today: dt.date) -> str:

@@ -95,16 +95,16 @@ def _merge(pooled: Sequence[Observation], alone: Sequence[Observation], runs: in
 
 def recall(check: Check, window: Window, batch: Batch, own: Tally) -> EarlierRuns:
     """The stored runs that belong in the window of this check, whose tally of this batch is `own`."""
-    if batch.history is None:
+    if batch.occasion is None or batch.occasion.history is None:
         raise PolicyError(
             f"{check.type} has a `window`, but there is no folder of stored runs to look back at. Pass "
             "`history=` with the folder that reports are written to, or remove `window`."
         )
-    catalog, now = Catalog(batch.history), dt.datetime.now(dt.UTC)
+    catalog, now = Catalog(batch.occasion.history), dt.datetime.now(dt.UTC)
     left_out: dict[str, list[str]] = defaultdict(list)
     runs: dict[str, list[Count]] = {}
     source, alike = batch.reader.engine.source, 0
-    seen = set(_marks(batch.batch_id, source, counts_of(own)))
+    seen = set(_marks(batch.occasion.batch_id, source, counts_of(own)))
     for run in reversed(catalog.runs):
         created = dt.datetime.fromisoformat(run.created_at).astimezone(dt.UTC)
         if len(runs) + 1 == window.runs or (window.days and now - created > dt.timedelta(window.days)):
@@ -126,7 +126,7 @@ def recall(check: Check, window: Window, batch: Batch, own: Tally) -> EarlierRun
             left_out[repeated[0]].append(run.run_id)
         else:
             runs[run.run_id] = counts
-            alike += not batch.batch_id and (result.source, created.date()) == (source, now.date())
+            alike += not batch.occasion.batch_id and (result.source, created.date()) == (source, now.date())
         seen.update(marks)
     left_out["damaged"] += catalog.damaged
     notes = [

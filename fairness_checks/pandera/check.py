@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,10 +12,11 @@ from pandera.api.base.checks import CheckResult
 from pandera.api.checks import Check
 from pandera.errors import SchemaDefinitionError, SchemaError, SchemaErrorReason, SchemaWarning
 
-from fairness_checks.adapters import Run, SharedRows, needed_folder, policy_content
+from fairness_checks.adapters import SharedRows, needed_folder, policy_content
 from fairness_checks.errors import FairnessError
 from fairness_checks.gate.policy import Policy, load_policy
-from fairness_checks.gate.runner import HistoryFolder
+from fairness_checks.gate.runner import HistoryFolder, Run
+from fairness_checks.policy.occasion import Moment, moment
 from fairness_checks.result import Result
 from fairness_checks.wording import inert
 
@@ -49,6 +49,8 @@ class FairnessCheck(Check):
         strict: bool = False,
         history: HistoryFolder = None,
         batch_id: str | None = None,
+        as_of: Moment | None = None,
+        model_version: str | None = None,
         raise_warning: bool = False,
         n_failure_cases: int | None = None,
         title: str | None = None,
@@ -57,7 +59,13 @@ class FairnessCheck(Check):
         content, folder = policy_content(policy), needed_folder(policy)
         # What is judged is what is saved, so a schema loaded from a file equals this one.
         self._policy = load_policy(content, folder or ".")
-        self._run = Run(strict=strict, history=history and os.fspath(history), batch_id=batch_id)
+        self._run = Run(
+            strict=strict,
+            history=history and str(history),
+            batch_id=batch_id,
+            as_of=None if as_of is None else moment(as_of).isoformat(),
+            model_version=model_version,
+        )
         stated = {key: value for key, value in {**self._run, "folder": folder}.items() if value is not None}
         super().__init__(
             self._passes,

@@ -7,8 +7,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from fairness_checks.adapters import Run, argument_defaults, one_check_policy, refuse_unknown
+from fairness_checks.adapters import argument_defaults, one_check_policy, refuse_unknown
 from fairness_checks.gate.policy import PolicyLike, load_policy
+from fairness_checks.gate.runner import Run
 from fairness_checks.pandera.check import FairnessCheck
 
 Condition = str | Mapping[str, Any]

@@ -43,6 +43,9 @@ class RunSummary:
     status: Status
     blocked: bool
     created_at: str
+    as_of: str | None
+    batch_id: str | None
+    model_version: str | None
     fingerprint: str
     policy_hash: str
     rows: int
@@ -59,6 +62,10 @@ def summarise(result: Result, folder: Path) -> RunSummary:
         status=result.status,
         blocked=result.blocked,
         created_at=result.created_at,
+        as_of=result.as_of,
+        batch_id=result.batch_id,
+        # The first release kept it only in the policy.
+        model_version=result.model_version or result.policy.get("model", {}).get("version"),
         fingerprint=result.fingerprint,
         policy_hash=result.policy_hash,
         rows=result.rows,

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from fairness_checks import stored
 from fairness_checks.errors import ReportError
 from fairness_checks.reports.page import render_page
 from fairness_checks.reports.site import write_run
-from fairness_checks.stored import load_result, stored_runs
+from fairness_checks.stored import Catalog, load_result, results, stored_runs
 from tests.reports.pages import BLOCKED, PASSED, every_chart, example, marked_up
 from tests.support import judge_counts
 
@@ -73,7 +72,7 @@ def test_runs_are_listed_oldest_first(tmp_path):
 
 def test_neither_listing_nor_adding_a_run_reads_the_earlier_results(tmp_path, monkeypatch):
     write_run(judge_counts(PASSED), tmp_path)
-    monkeypatch.setattr(stored, "load_result", lambda path: pytest.fail(f"read {path}"))
+    monkeypatch.setattr(results, "_result_type", lambda: pytest.fail("a result was read"))
     write_run(judge_counts(BLOCKED), tmp_path)
     assert [run.ratios[0].ratio for run in stored_runs(tmp_path)] == [0.96, 0.6]
 
@@ -87,6 +86,17 @@ def test_the_list_follows_results_that_are_changed_removed_or_copied_in(tmp_path
         changed.name: "fail",
         "copy": "fail",
     }
+
+
+def test_a_removed_run_has_vanished_until_the_next_is_written(tmp_path):
+    removed, emptied, kept = (write_run(judge_counts(PASSED), tmp_path).parent for _ in range(3))
+    shutil.rmtree(removed)
+    (emptied / "result.json").unlink()
+    catalog = Catalog(tmp_path)
+    assert [run.folder for run in catalog.vanished] == [removed, emptied]
+    assert ([run.folder for run in catalog.runs], catalog.damaged) == ([kept], {})
+    write_run(judge_counts(PASSED), tmp_path)
+    assert Catalog(tmp_path).vanished == []
 
 
 @pytest.mark.parametrize("damage", [lambda text: text[:40], lambda text: text.replace('"rows"', '"r"')])

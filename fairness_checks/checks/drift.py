@@ -55,7 +55,7 @@ from fairness_checks.result import Accounting, Chart, Code, Column, Status
 from fairness_checks.stats.change import change_z, crossed_rates, mix_and_rates
 from fairness_checks.stats.fisher import fisher_two_sided
 from fairness_checks.stats.score import normal_cdf
-from fairness_checks.stored import local_path
+from fairness_checks.stored.places import is_url, place
 from fairness_checks.wording import UNKNOWN_LABEL, counted, listed
 
 # A group's share of the rows has moved when it is significantly this far from what it was.
@@ -93,9 +93,9 @@ class Drift(RateCheck):
 
     @field_validator("baseline")
     @classmethod
-    def _on_this_machine(cls, baseline: str) -> str:
+    def _fit_to_be_stored(cls, baseline: str) -> str:
         try:
-            local_path(baseline, "this")
+            is_url(baseline, "this")
         except ReportError as error:
             raise ValueError(str(error)) from None
         return baseline
@@ -106,8 +106,9 @@ class Drift(RateCheck):
         yield strata(self.within)
 
     def judge(self, batch: Batch) -> Judgement:
+        location = self.baseline if is_url(self.baseline, "`baseline`") else batch.folder / self.baseline
         baseline = Baseline(
-            batch.folder / self.baseline, batch.definitions, self.attributes(batch.definitions)
+            place(location, "`baseline`"), batch.definitions, self.attributes(batch.definitions)
         )
         cohorts, accounting = self.decisions(batch)
 

@@ -21,13 +21,15 @@ _FROM_A_RESULT = {
 }
 
 
-def _local(_context: click.Context, _option: click.Parameter, out: str | None) -> Path | None:
-    from fairness_checks.stored import local_path
+def _placed(_context: click.Context, _option: click.Parameter, out: str | None) -> Path | None:
+    from fairness_checks.stored import place
 
-    return None if out is None else local_path(out, "--out")
+    return None if out is None else place(out, "--out")
 
 
-_out = click.option("--out", metavar="FILE", callback=_local, help="Write here, and not to standard output.")
+_out = click.option(
+    "--out", metavar="FILE", callback=_placed, help="Write to this path or URL, and not to standard output."
+)
 _policy = click.argument("policy_path", metavar="POLICY", type=click.Path(path_type=Path))
 
 
@@ -37,8 +39,8 @@ def command() -> None:
 
 
 def _add_kind(kind: str, function: str, summary: str) -> None:
-    @command.command(kind, help=f"{summary}\n\nRESULT is a run's folder, or its result.json.")
-    @click.argument("path", metavar="RESULT", type=click.Path(path_type=Path))
+    @command.command(kind, help=f"{summary}\n\nRESULT is a run's folder, or its result.json, by path or URL.")
+    @click.argument("location", metavar="RESULT")
     @_out
     @click.option(
         "--hide-below",
@@ -46,13 +48,15 @@ def _add_kind(kind: str, function: str, summary: str) -> None:
         type=click.IntRange(2, 10_000),
         help="Hide counts under N, and whatever would give them away.",
     )
-    def export(path: Path, out: Path | None, hide_below: int | None) -> None:
-        from fairness_checks.stored import RESULT, load_result
+    def export(location: str, out: Path | None, hide_below: int | None) -> None:
+        from fairness_checks.stored import load_result, place
+        from fairness_checks.stored.results import result_file
 
         if kind == "xlsx" and out is None and sys.stdout and sys.stdout.isatty():
             raise click.UsageError("A workbook cannot be shown in a terminal. Add --out FILE.xlsx.")
         draw = resolve_name(f"fairness_checks.exports.{function}")
-        _deliver(draw(load_result(path), hide_below), out, [path / RESULT if path.is_dir() else path])
+        file = result_file(place(location, "RESULT"))
+        _deliver(draw(load_result(file), hide_below), out, [file])
 
 
 for _kind, _maker in _FROM_A_RESULT.items():

@@ -11,14 +11,14 @@ import click
 
 from fairness_checks.cli import BLOCKED, DEFAULT_OUT, NO_VERDICT
 from fairness_checks.cli.printing import redraw, show, tell
-from fairness_checks.errors import ReportError
+from fairness_checks.errors import FairnessError, ReportError
 from fairness_checks.gate.policy import load_policy
 from fairness_checks.gate.runner import validate
 from fairness_checks.notify import notify
 from fairness_checks.reports.markdown import summary_markdown
 from fairness_checks.reports.terminal import terminal_text
 from fairness_checks.result import Result
-from fairness_checks.stored import local_path
+from fairness_checks.stored import place
 
 _FORMATS: dict[str, Callable[[Result], str]] = {
     "text": terminal_text,
@@ -40,10 +40,10 @@ _FORMATS: dict[str, Callable[[Result], str]] = {
 )
 @click.option(
     "--out",
-    type=click.Path(path_type=Path),
+    metavar="DIR",
     default=DEFAULT_OUT,
     show_default=True,
-    help="Where runs are kept.",
+    help="The folder or URL where runs are kept.",
 )
 @click.option(
     "--batch-id", metavar="ID", help="Names the batch, so that a re-run replaces it in the history."
@@ -62,7 +62,7 @@ def command(
     data: str | None,
     dbt_model: str | None,
     dbt_project_dir: Path,
-    out: Path,
+    out: str,
     batch_id: str | None,
     as_of: str | None,
     model_version: str | None,
@@ -71,7 +71,7 @@ def command(
     strict: bool,
 ) -> int:
     """Judge a batch by a policy, and write its report."""
-    out = local_path(out, "--out")
+    folder = place(out, "--out")
     source: object = data
     if "" in (data, dbt_model):
         raise click.UsageError("The data's name is empty. Is the variable that should hold it set?")
@@ -87,7 +87,7 @@ def command(
             source,
             policy,
             strict=strict,
-            history=out,
+            history=folder,
             batch_id=batch_id,
             as_of=as_of,
             model_version=model_version,
@@ -105,9 +105,9 @@ def command(
         from fairness_checks.reports.site import write_run
 
         try:
-            report = write_run(result, out)
+            report = write_run(result, folder)
             tell(f"Report: {report}")
-        except ReportError as error:
+        except FairnessError as error:
             tell(f"Error: {error}")
             code = code or NO_VERDICT
     problem = notify(policy, result, report)

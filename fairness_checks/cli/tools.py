@@ -71,15 +71,19 @@ def lint(policy_path: str) -> None:
 
 
 @click.command()
-@click.option("--out", default=DEFAULT_OUT, show_default=True, metavar="DIR", help="The report folder.")
+@click.option(
+    "--out", default=DEFAULT_OUT, show_default=True, metavar="DIR", help="The report folder, or its URL."
+)
 def docs(out: str) -> None:
     """Rebuild the pages and the index from the stored results."""
     from fairness_checks.reports.site import INDEX, rebuild
+    from fairness_checks.stored import place
 
-    catalog = rebuild(out)
+    folder = place(out, "--out")
+    catalog = rebuild(folder)
     for problem in catalog.damaged.values():
         tell(f"Skipped: {problem}")
-    show(f"Rebuilt {counted(len(catalog.runs), 'run')}: {Path(out) / INDEX}")
+    show(f"Rebuilt {counted(len(catalog.runs), 'run')}: {folder / INDEX}")
 
 
 @click.command()

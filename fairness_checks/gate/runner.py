@@ -34,7 +34,7 @@ from fairness_checks.result import (
     worst,
 )
 from fairness_checks.sources.opening import Opener
-from fairness_checks.stored import local_path
+from fairness_checks.stored import place
 from fairness_checks.version import __version__
 from fairness_checks.wording import table_title
 
@@ -90,7 +90,7 @@ def occasion_of(policy: Policy, run: Run) -> Occasion:
         raise PolicyError("The model's version is empty. Is the variable that should hold it set?")
     return Occasion(
         now=dt.datetime.now(dt.UTC),
-        history=None if history is None else local_path(history, "`history`"),
+        history=None if history is None else place(history, "`history`"),
         batch_id=run.get("batch_id"),
         as_of=None if as_of is None else moment(as_of),
         model_version=None if version is None else str(version).strip(),

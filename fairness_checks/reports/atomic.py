@@ -1,32 +1,36 @@
-"""Files and folders that appear whole or not at all."""
+"""Files that appear whole or not at all."""
 
 from __future__ import annotations
 
 import contextlib
 import glob
-import os
-import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from fairness_checks.errors import ReportError
-
-PARTIAL = ".partial-"
+from fairness_checks.stored.places import files_at, in_store
 
 
 def write_export(content: bytes, out: Path, inputs: Iterable[Path]) -> None:
     """Write a file, but never over or into what it was made from. `inputs` are files, folders or globs."""
-    target = out.resolve()
-    if target.exists():
-        if not target.is_file():
+    if in_store(out):
+        target, clash = out, any(f"{out}/".startswith(f"{source}/") for source in inputs)
+    else:
+        target = out.resolve()
+        if target.exists() and not target.is_file():
             raise ReportError(f"{out} is not a file. Give --out a file's name.")
-        for source in inputs:
-            matches = map(Path, glob.iglob(str(source), recursive=True))  # noqa: PTH207
-            if any(_holds(path, target) for path in (source, *matches)):
-                raise ReportError(f"{out} is what this export is made from. Give --out another name.")
+        clash = target.exists() and any(_holds(path, target) for path in _on_disk(inputs))
+    if clash:
+        raise ReportError(f"{out} is what this export is made from. Give --out another name.")
     with writing("the export", out):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(target, content, target.parent)
+        replace_file(target, content)
+
+
+def _on_disk(inputs: Iterable[Path]) -> Iterator[Path]:
+    for source in inputs:
+        if not in_store(source):
+            yield source
+            yield from map(Path, glob.iglob(str(source), recursive=True))  # noqa: PTH207
 
 
 def _holds(path: Path, target: Path) -> bool:
@@ -34,28 +38,9 @@ def _holds(path: Path, target: Path) -> bool:
     return path.exists() and any(map(path.samefile, (target, *target.parents)))
 
 
-def replace_file(file: Path, content: bytes, staging: Path) -> None:
-    """Write a file in one step, by way of the folder `staging`."""
-    with partial(staging) as staged:
-        staged.write_bytes(content)
-        staged.replace(file)
-
-
-@contextlib.contextmanager
-def partial(folder: Path) -> Iterator[Path]:
-    """A path to build at, removed unless it is moved. `tempfile` would make it private to its owner."""
-    path = folder / f"{PARTIAL}{os.urandom(8).hex()}"
-    try:
-        yield path
-    finally:
-        remove(path)
-
-
-def remove(path: Path) -> None:
-    """Delete a file or a folder, if that can be done."""
-    shutil.rmtree(path, ignore_errors=True)
-    with contextlib.suppress(OSError):
-        path.unlink()
+def replace_file(file: Path, content: bytes) -> None:
+    """Write a file in one step."""
+    files_at(file).write(file, [content])
 
 
 @contextlib.contextmanager

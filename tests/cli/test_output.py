@@ -15,15 +15,16 @@ import yaml
 from fairness_checks import ReportError, load_result, validate, write_run
 from fairness_checks.cli import exit_code
 from fairness_checks.exports.spreadsheets import csv_text, tables_xlsx
-from fairness_checks.stored import local_path, stored_runs
+from fairness_checks.stored import place, stored_runs
 from fairness_checks.wording import inert
 from tests.support import frame_of, judge_counts
 
 LABELS = ["::error::a", "b\n::stop-commands::x", "c ##[error]d", "e ##vso[task.complete]", "f\x1b[2J\x9b\x07"]
 ACTIVE = re.compile(r"^\s*::|##\[|##vso\[|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)", re.MULTILINE)
 URLS = [
-    "s3://bucket/reports",
     "s3://",
+    "s3://key:s3cret@bucket/reports",
+    "s3://bucket/reports?token=s3cret",
     "simplecache::s3://bucket/reports",
     "postgresql://gate:s3cret@host/hr",
     "postgresql+psycopg:/gate:s3cret@host/hr",
@@ -118,7 +119,9 @@ def test_a_full_disk_fails_a_command_whose_output_is_its_work(command, code):
         "export csv",
     ],
 )
-def test_a_url_is_refused_before_anything_is_read(tmp_path, monkeypatch, capsys, command, url):
+def test_a_url_that_is_mistyped_or_holds_a_password_is_refused_before_anything_is_read(
+    tmp_path, monkeypatch, capsys, command, url
+):
     monkeypatch.chdir(tmp_path)
     assert exit_code([*command.split(), url]) == 2
     error = capsys.readouterr().err
@@ -129,7 +132,7 @@ def test_a_url_is_refused_before_anything_is_read(tmp_path, monkeypatch, capsys,
 
 @pytest.mark.parametrize("url", URLS[:-1])
 @pytest.mark.parametrize("form", [str, Path, Path("policies").joinpath])
-def test_the_library_refuses_a_url_too(tmp_path, monkeypatch, url, form):
+def test_the_library_refuses_such_a_url_too(tmp_path, monkeypatch, url, form):
     monkeypatch.chdir(tmp_path)
     result = judge_counts({"A": (5, 9), "B": (5, 9)})
     for use in (load_result, stored_runs, lambda out: write_run(result, out)):
@@ -139,17 +142,22 @@ def test_the_library_refuses_a_url_too(tmp_path, monkeypatch, url, form):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_url_is_not_an_empty_history():
+def test_a_mistyped_url_is_not_an_empty_history():
     policy = {"groups": "g", "decision": "hired", "checks": [{"disparate_impact": {"window": {"runs": 3}}}]}
     with pytest.raises(ReportError, match="`history` looks like a URL"):
-        validate(frame_of({"A": (5, 9), "B": (5, 9)}), policy, history="s3://bucket/reports")
+        validate(frame_of({"A": (5, 9), "B": (5, 9)}), policy, history="s3:/bucket/reports")
+
+
+def test_a_starter_policy_is_not_written_to_a_store(capsys):
+    assert exit_code(["init", "absent.csv", "--out", "memory://policy.yml"]) == 2
+    assert "only a path on this machine" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
     "path", ["C:/reports", r"C:\jobs\gate@2", "out/manual__2025-01-01T10:00:00+00:00", "gate@2/out", "a//b"]
 )
 def test_an_unusual_path_is_no_url(path):
-    assert local_path(path, "--out") == Path(path)
+    assert place(path, "--out") == Path(path)
 
 
 def test_a_stray_argument_is_shown_without_its_password(capsys):

@@ -99,14 +99,14 @@ def test_writing_a_run_twice_keeps_one(tmp_path):
 )
 def test_a_full_disk_or_ctrl_c_leaves_the_folder_as_it_was(trouble, raised, tmp_path, monkeypatch):
     write_run(judge_counts(PASSED), tmp_path)
-    before, write = contents(tmp_path), Path.write_bytes
+    before, move = contents(tmp_path), Path.replace
 
-    def write_half(path, content):
-        write(path, content[:100])
-        if path.name == "junit.xml":
+    def stop_at_the_result(path, target):
+        if target.name == "result.json":
             raise trouble
+        move(path, target)
 
-    monkeypatch.setattr(Path, "write_bytes", write_half)
+    monkeypatch.setattr(Path, "replace", stop_at_the_result)
     with pytest.raises(raised):
         write_run(judge_counts(BLOCKED), tmp_path)
     assert contents(tmp_path) == before
@@ -118,17 +118,30 @@ def test_a_killed_run_is_never_listed_and_docs_clears_it_up(tmp_path):
 import dataclasses, os, pathlib, sys
 from fairness_checks.reports.site import write_run
 from fairness_checks.stored import load_result
-pathlib.Path.rename = lambda *paths: os._exit(9)
+pathlib.Path.replace = lambda path, to: os._exit(9) if to.name == "result.json" else os.replace(path, to)
 write_run(dataclasses.replace(load_result(sys.argv[1]), run_id="killed"), sys.argv[2])
 """
     assert subprocess.run([sys.executable, "-c", script, page.parent, tmp_path], check=False).returncode == 9
-    [leftover] = tmp_path.glob(".partial-*")
+    leftover = tmp_path / "runs" / "killed"
     assert not rebuild(tmp_path).damaged
     assert listed(tmp_path) == [page.parent.name]
     assert leftover.exists(), "it could belong to a run that is still going"
-    os.utime(leftover, (0, 0))
+    for path in (leftover, *leftover.iterdir()):
+        os.utime(path, (0, 0))
     rebuild(tmp_path)
     assert not leftover.exists()
+
+
+def test_docs_clears_up_nothing_that_a_run_did_not_write(tmp_path):
+    write_run(judge_counts(PASSED), tmp_path)
+    notes, staged = tmp_path / "runs" / "mine" / "notes.txt", tmp_path / ".partial-0" / "report.html"
+    for file in (notes, staged):
+        file.parent.mkdir()
+        file.touch()
+        for path in (file, file.parent):
+            os.utime(path, (0, 0))
+    rebuild(tmp_path)
+    assert (notes.exists(), staged.parent.exists()) == (True, False)
 
 
 def test_eight_runs_at_once_lose_none(tmp_path):

@@ -26,7 +26,7 @@ class Store:
     def __init__(self, url: str) -> None:
         self.shown = redact(url)
         self._scheme = url.partition("://")[0]
-        with self._explained():
+        with explained(self.shown):
             from fsspec.core import url_to_fs
 
             # A long-lived worker must not see the listing that its last run cached.
@@ -34,7 +34,7 @@ class Store:
 
     def find(self) -> tuple[str | None, list[str]]:
         """The folder that the user gave, or None for a single object, and the objects."""
-        with self._explained():
+        with explained(self.shown):
             if self._scheme in ("http", "https"):
                 return None, [self._path]
             try:
@@ -64,7 +64,7 @@ class Store:
         def look_in(folder: str) -> str | None:
             return look(folder, self._exists, partial(self._system.ls, detail=False))
 
-        with self._explained(), ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        with explained(self.shown), ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
             return next(filter(None, pool.map(look_in, sorted(folders))), None)
 
     def _exists(self, path: str) -> bool:
@@ -76,7 +76,7 @@ class Store:
             except (FileNotFoundError, NotADirectoryError):
                 break
             except Exception as error:
-                if not _is_refusal(error):
+                if not is_refusal(error):
                     raise
         return False
 
@@ -87,40 +87,43 @@ class Store:
     def download(self, paths: Sequence[str], scratch: Scratch) -> list[Path]:
         """Temporary copies of the objects, in the same order."""
         copies = [scratch.new_path() for _ in paths]
-        with self._explained():
+        with explained(self.shown):
             # Given two lists, fsspec fetches concurrently and takes the names literally.
             self._system.get(list(paths), [str(copy) for copy in copies])
         return copies
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        """Each store's library has errors of its own, and their text may hold the URL's secrets."""
-        try:
-            yield
-        except ImportError:
+
+@contextmanager
+def explained(shown: str) -> Iterator[None]:
+    """Each store's library has errors of its own, and their text may hold the URL's secrets."""
+    try:
+        yield
+    except ImportError:
+        raise DataError(
+            f"Using {shown} needs fsspec and the driver for {shown.partition('://')[0]}. "
+            "For S3, install this package with its `s3` extra."
+        ) from None
+    except FileNotFoundError:
+        raise DataError(f"{shown} does not exist. Correct the path.") from None
+    except Exception as error:
+        kind = type(error).__name__
+        if is_refusal(error) or "Credential" in kind:
             raise DataError(
-                f"Reading {self.shown} needs fsspec and its driver for {self._scheme}. "
-                "For S3, install this package with its `s3` extra."
+                f"Access to {shown} was refused. Check the store's credentials in the environment."
             ) from None
-        except FileNotFoundError:
-            raise DataError(f"{self.shown} does not exist. Correct the path.") from None
-        except Exception as error:
-            kind = type(error).__name__
-            if _is_refusal(error) or "Credential" in kind:
-                raise DataError(
-                    f"Access to {self.shown} was refused. Check the store's credentials in the environment."
-                ) from None
-            if isinstance(error, ValueError | TypeError) or kind == "ParamValidationError":
-                raise DataError(
-                    f"{self.shown} is not a URL that fsspec can open. Correct it, and give any credentials "
-                    "in the environment. A database goes under `url`, not `path`."
-                ) from None
-            raise SourceUnavailableError(
-                f"Could not fetch {self.shown} ({kind}). Check the endpoint and the network, and try again."
+        if isinstance(error, ValueError | TypeError) or kind == "ParamValidationError":
+            raise DataError(
+                f"{shown} is not a URL that fsspec can open. Correct it, and give any credentials "
+                "in the environment. A database goes under `url`, not `path`."
             ) from None
+        if isinstance(error, NotImplementedError):
+            raise DataError(f"{shown} is in a store that cannot do this. Choose another.") from None
+        raise SourceUnavailableError(
+            f"Could not reach {shown} ({kind}). Check the endpoint and the network, and try again."
+        ) from None
 
 
-def _is_refusal(error: Exception) -> bool:
+def is_refusal(error: Exception) -> bool:
     """As the drivers for S3, Google Cloud and Azure each report one."""
     return (
         isinstance(error, PermissionError)

@@ -28,7 +28,7 @@ test: $(VENV)/installed-test
 	$(PYTEST) $(SUITE) -m "not ($(HEAVY))"
 
 # What `test` leaves out: services, the browser and long simulations.
-test-heavy: $(VENV)/installed-dev $(VENV)/pandas2 $(VENV)/fakesnow $(VENV)/sqlalchemy1
+test-heavy: $(VENV)/installed-dev $(VENV)/pandas2 $(VENV)/fakesnow
 	PYTHONPATH="$(abspath $(VENV)/pandas2)" $(PYTEST) --numprocesses 1 $(PANDERA_SPARK)
 	PYTHONPATH="$(abspath $(VENV)/fakesnow)" $(PYTEST) --numprocesses 1 $(SNOWFLAKE)
 	$(PYTEST) $(SUITE) -m "$(HEAVY)"
@@ -63,6 +63,3 @@ $(VENV)/fakesnow: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-deps --target $@ fakesnow==0.12.1 sqlglot==30.22.0 \
 		snowflake-connector-python==4.8.1 snowflake-sqlalchemy==1.11.1 asn1crypto==1.5.1 filelock==4.7.0 \
 		platformdirs==4.16.0 pyopenssl==26.5.1 sortedcontainers==2.4.0 sqlalchemy==2.0.44 tomlkit==0.15.3
-
-$(VENV)/sqlalchemy1: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-deps --target $@ sqlalchemy==1.4.54

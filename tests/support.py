@@ -103,7 +103,7 @@ def on_engine(request, tmp_path):
                 pa.Table.from_pandas(frame, preserve_index=False)
             )
         url = f"sqlite:///{tmp_path}/test.db" if name == "sqlite" else request.getfixturevalue(f"{name}_url")
-        database, table = sa.create_engine(url, poolclass=sa.NullPool), f"t_{uuid.uuid4().hex}"
+        database, table = sa.create_engine(url, poolclass=sa.pool.NullPool), f"t_{uuid.uuid4().hex}"
         frame.to_sql(table, database, index=False)
         request.addfinalizer(lambda: sa.Table(table, sa.MetaData()).drop(database))
         return SqlEngine(database.connect, sa.table(table), table)

@@ -21,7 +21,7 @@ from fairness_checks.result import Result
 from fairness_checks.sources.opening import require_sqlalchemy
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
+    from sqlalchemy.engine import Connection
 
 METRIC = "table.fairness_rows"
 _SOURCE = "the batch"
@@ -51,7 +51,7 @@ class Domain:
         if not isinstance(self._engine, SqlAlchemyExecutionEngine):
             return SharedRows(self._records)
         require_sqlalchemy("a SQL batch")
-        from sqlalchemy import FromClause
+        from sqlalchemy.sql import FromClause
 
         from fairness_checks.engines.sql import SqlEngine
 

@@ -62,7 +62,7 @@ class DbtEngine(StatementEngine):
             return list(zip(*columns, strict=True))
         return super().head(values, rows)
 
-    def _batches(self, query: sa.Select[Any]) -> Iterator[Sequence[Row]]:
+    def _batches(self, query: sa.sql.Select[Any]) -> Iterator[Sequence[Row]]:
         statement = query.compile(dialect=_StandardSql(), compile_kwargs={"literal_binds": True})
         yield self._show(str(statement))
 

@@ -336,7 +336,7 @@ DIALECTS = {
 }
 
 
-def dialect_of(connection: sa.Connection) -> Dialect:
+def dialect_of(connection: sa.engine.Connection) -> Dialect:
     """The rules for this connection, once the server has said what it is and how it sends text."""
     database = database_of(connection)
     if database == "postgresql":

@@ -50,7 +50,7 @@ def refuse_lookalike(version: str) -> None:
         raise _unsupported(found[0])
 
 
-def database_of(connection: sa.Connection) -> str:
+def database_of(connection: sa.engine.Connection) -> str:
     """Which supported database is at the other end, as far as can be told without a query."""
     server = connection.dialect
     require_supported(server.name)
@@ -59,7 +59,7 @@ def database_of(connection: sa.Connection) -> str:
     return "mariadb" if getattr(server, "is_mariadb", False) else server.name
 
 
-def require_exact_text_from_mysql(connection: sa.Connection) -> None:
+def require_exact_text_from_mysql(connection: sa.engine.Connection) -> None:
     """Refuse a MySQL or MariaDB session whose settings would change text on its way."""
     server, *character_sets = connection.exec_driver_sql(_ABOUT_MYSQL).one()
     refuse_lookalike(server)

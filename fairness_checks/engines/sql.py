@@ -8,9 +8,10 @@ import operator
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from decimal import Decimal
 from functools import reduce
+from string import Formatter
 from typing import Any, Self
 
 import sqlalchemy as sa
@@ -24,8 +25,8 @@ from fairness_checks.engines.base import Engine, Expr, Kind, Reduction, Row
 from fairness_checks.engines.dialects import DECIMAL, Dialect, dialect_of
 
 # Lends a connection for one query, and turns the driver's errors into ours.
-Connect = Callable[[], AbstractContextManager[sa.Connection]]
-Execute = Callable[[sa.Connection, sa.Select[Any]], sa.CursorResult[Any]]
+Connect = Callable[[], AbstractContextManager[sa.engine.Connection]]
+Execute = Callable[[sa.engine.Connection, "sa.sql.Select[Any]"], "sa.engine.CursorResult[Any]"]
 
 _BATCH_ROWS = 50_000
 # Past this, the planner's guess of two groups for each test is no better than its other guess.
@@ -40,7 +41,7 @@ class Verbatim(TableClause):
     inherit_cache = True
 
 
-class Fragment(FunctionElement[Any]):
+class Fragment(FunctionElement):  # type: ignore[type-arg]  # It is not generic in SQLAlchemy 1.4.
     """A template filled with expressions, whose values stay bound."""
 
     inherit_cache = False
@@ -62,13 +63,20 @@ def _compile_verbatim(rows: Verbatim, compiler: SQLCompiler, **options: Any) -> 
 
 @compiles(Fragment)
 def _compile_fragment(fragment: Fragment, compiler: SQLCompiler, **options: Any) -> str:
-    return fragment.template.format(*(compiler.process(part, **options) for part in fragment.clauses))
+    """An argument is compiled at each use, since SQLAlchemy 1.4 lists positional values as it meets them."""
+    arguments = list(fragment.clauses)
+    sql = ""
+    for text, position, _, _ in Formatter().parse(fragment.template):
+        sql += text
+        if position is not None:
+            sql += compiler.process(arguments[int(position)], **options)
+    return sql
 
 
 class StatementEngine(Engine):
     """Builds the SQL that counts. A subclass adds the columns, and says how a statement reaches the database."""
 
-    def __init__(self, dialect: Dialect, rows: sa.FromClause, source: str) -> None:
+    def __init__(self, dialect: Dialect, rows: sa.sql.FromClause, source: str) -> None:
         self.source = source
         self._dialect = dialect
         self._rows = rows
@@ -83,7 +91,7 @@ class StatementEngine(Engine):
         self._decimal_behind: dict[Expr, Expr] = {}
 
     @abstractmethod
-    def _batches(self, query: sa.Select[Any]) -> Iterator[Sequence[Row]]: ...
+    def _batches(self, query: sa.sql.Select[Any]) -> Iterator[Sequence[Row]]: ...
 
     def _add_column(self, stored: Expr, declared: str) -> None:
         column = Fragment(self._dialect.reading(declared), stored)
@@ -113,7 +121,7 @@ class StatementEngine(Engine):
 
     def as_double(self, value: Expr) -> Expr:
         number = Fragment(self._dialect.without_nan, Fragment(self._dialect.double, value))
-        double: Expr = sa.type_coerce(number, sa.Double())
+        double: Expr = sa.type_coerce(number, sa.Float())
         if value in self._decimal_columns:
             self._decimal_behind[double] = Fragment(self._dialect.without_nan, value)
         return double
@@ -142,7 +150,7 @@ class StatementEngine(Engine):
         return Fragment(self._dialect.matches, text, sa.literal(self._dialect.pattern(pattern)))
 
     def floor(self, number: Expr) -> Expr:
-        return sa.type_coerce(Fragment(self._dialect.floor, number.self_group()), sa.Double())
+        return sa.type_coerce(Fragment(self._dialect.floor, number.self_group()), sa.Float())
 
     def is_null(self, value: Expr) -> Expr:
         return value.is_(None)
@@ -227,11 +235,11 @@ class StatementEngine(Engine):
     def _text(self, value: Expr) -> Expr:
         return Fragment(self._dialect.text, value)
 
-    def _select(self, values: Sequence[Expr]) -> sa.Select[Any]:
+    def _select(self, values: Sequence[Expr]) -> sa.sql.Select[Any]:
         sendable = [self._sendable(value) for value in values]
         return sa.select(*_numbered("v", sendable)).select_from(self._rows_for(values))
 
-    def _rows_for(self, values: Sequence[Expr]) -> sa.FromClause:
+    def _rows_for(self, values: Sequence[Expr]) -> sa.sql.FromClause:
         """The rows, with a column for each shared value in these. Each is added after those that it uses."""
         rows = self._rows
         waiting = self._shared_in(values)
@@ -264,7 +272,7 @@ class StatementEngine(Engine):
 
     def _stand_in(self, element: Any, **_: Any) -> Any:
         """What replaces a value that cannot be bound as it is. None leaves the element in place."""
-        if not isinstance(element, sa.BindParameter):
+        if not isinstance(element, sa.sql.expression.BindParameter):
             return None
         dialect, value = self._dialect, element.value
         if isinstance(value, float) and dialect.floats_as_text:
@@ -273,7 +281,7 @@ class StatementEngine(Engine):
             return Fragment(dialect.double, text)
         return None if dialect.binds else spelled(dialect.literal(value))
 
-    def _fetch(self, query: sa.Select[Any]) -> Sequence[Row]:
+    def _fetch(self, query: sa.sql.Select[Any]) -> Sequence[Row]:
         return [row for batch in self._batches(query) for row in batch]
 
 
@@ -281,14 +289,18 @@ class SqlEngine(StatementEngine):
     """Counts through a SQLAlchemy connection. `rows` is any FROM clause: a table, or a subquery."""
 
     def __init__(
-        self, connect: Connect, rows: sa.FromClause, source: str, execute: Execute = sa.Connection.execute
+        self,
+        connect: Connect,
+        rows: sa.sql.FromClause,
+        source: str,
+        execute: Execute = sa.engine.Connection.execute,
     ) -> None:
         self._connect = connect
         self._execute = execute
         with connect() as connection:
             super().__init__(dialect_of(connection), rows, source)
             # Names come from the database: SQLite reads a mistyped quoted name as a string.
-            with execute(connection, self._over_no_rows(sa.text("*"))) as empty:
+            with closing(execute(connection, self._over_no_rows(sa.text("*")))) as empty:
                 description = list(empty.cursor.description)
         names = [column[0] for column in description]
         types = [self._dialect.declared_type(column) for column in description]
@@ -311,20 +323,20 @@ class SqlEngine(StatementEngine):
         [answers] = self._fetch(sa.select(*_numbered("r", tests)).select_from(nulls))
         return [at for at, is_exact in zip(texts, answers, strict=True) if is_exact]
 
-    def _over_no_rows(self, *outputs: Expr) -> sa.Select[Any]:
+    def _over_no_rows(self, *outputs: Expr) -> sa.sql.Select[Any]:
         return sa.select(*outputs).select_from(self._rows).where(sa.false())
 
-    def _batches(self, query: sa.Select[Any]) -> Iterator[Sequence[Row]]:
+    def _batches(self, query: sa.sql.Select[Any]) -> Iterator[Sequence[Row]]:
         with self._connect() as connection:
             if self._dialect.define_functions:
                 self._dialect.define_functions(connection.connection.driver_connection)
             # Not streamed: behind a server-side cursor, PostgreSQL gives up its parallel plan.
-            with self._execute(connection, query) as result:
+            with closing(self._execute(connection, query)) as result:
                 yield from result.partitions(_BATCH_ROWS)
 
 
 def _quoted_column(name: str) -> Expr:
-    return sa.column(sa.quoted_name(name, quote=True))
+    return sa.column(sa.sql.quoted_name(name, quote=True))
 
 
 def _numbered(prefix: str, values: Sequence[Expr]) -> list[Expr]:

@@ -34,10 +34,6 @@ if TYPE_CHECKING:
     from fairness_checks.engines.frames import FrameEngine
 
 
-# Earlier ones drop the brackets around a third factor.
-_OLDEST_SQLALCHEMY = (2, 0, 3)
-
-
 @dataclass(frozen=True)
 class DbtModel:
     """Pass it to `validate` to count a built model through dbt's own connection."""
@@ -119,7 +115,8 @@ class Opener:
         if kind == "duckdb":
             from fairness_checks.sources.databases.duckdb import DuckFile
 
-            self._beside = DuckFile(self._duckdb, database_file(location, folder), name, self.progress).open
+            path = database_file(location, folder)
+            self._beside = DuckFile(self._duckdb, self.cleanup, path, name, self.progress).open
             return self._beside(self.source)
         if kind or (names_rows and self.source.url):
             require_sqlalchemy(name)
@@ -221,10 +218,12 @@ def require_sqlalchemy(what: str) -> None:
         )
     from sqlalchemy import __version__ as version
 
-    if tuple(map(int, re.findall("[0-9]+", version)[:3])) < _OLDEST_SQLALCHEMY:
+    release = tuple(map(int, re.findall("[0-9]+", version)[:3]))
+    # The first releases of 2.0 drop the brackets of a third factor, and so give wrong sums.
+    if release < (1, 4, 54) or (2, 0) <= release < (2, 0, 3):
         raise PolicyError(
-            f"Reading {what} needs SQLAlchemy {'.'.join(map(str, _OLDEST_SQLALCHEMY))} or later, and {version} is "
-            "installed. Upgrade it, or pass the rows as a file or a frame."
+            f"Reading {what} needs SQLAlchemy 1.4.54, or 2.0.3 or later, and {version} is installed. "
+            "Upgrade it, or pass the rows as a file or a frame."
         )
 
 

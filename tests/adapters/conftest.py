@@ -54,7 +54,7 @@ class Frames:
 class Tables:
     def __init__(self, datasource, url):
         self.datasource, self.names = datasource, []
-        self.database = sa.create_engine(url, poolclass=sa.NullPool)
+        self.database = sa.create_engine(url, poolclass=sa.pool.NullPool)
 
     def asset(self, frame: pd.DataFrame):
         self.names.append(name := f"t_{uuid.uuid4().hex}")

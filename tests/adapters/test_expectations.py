@@ -153,11 +153,11 @@ def test_expectations_share_one_query_and_the_next_run_counts_afresh(source):
     def record(connection, cursor, statement, *_):
         statements.append(statement)
 
-    sa.event.listen(sa.Engine, "before_cursor_execute", record)
+    sa.event.listen(sa.engine.Engine, "before_cursor_execute", record)
     try:
         assert batch.validate(three_expectations()).success
     finally:
-        sa.event.remove(sa.Engine, "before_cursor_execute", record)
+        sa.event.remove(sa.engine.Engine, "before_cursor_execute", record)
     assert sum("GROUP BY" in statement for statement in statements) == 1
     FAILING.to_sql(source.names[0], source.database, index=False, if_exists="delete_rows")
     assert batch.validate(three_expectations()).results[0].result["details"]["message"] == MESSAGE

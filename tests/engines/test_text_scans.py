@@ -1,5 +1,6 @@
 """A text file is parsed as seldom as it can be, with the result that any other source gives."""
 
+import datetime as dt
 import tempfile
 
 import numpy as np
@@ -10,6 +11,7 @@ from fairness_checks import DataError, validate
 from fairness_checks.engines.duckdb import DuckEngine
 from fairness_checks.gate.policy import load_policy
 from fairness_checks.gate.runner import judge, open_data
+from fairness_checks.policy.occasion import Occasion
 from tests.support import comparable
 
 ORDINARY = {"groups": "a0", "decision": "s0", "checks": ["disparate_impact"]}
@@ -107,8 +109,9 @@ def test_a_later_policy_may_read_a_column_that_was_not_copied(tmp_path):
     applicants().to_csv(tmp_path / "data.csv", index=False)
     first, later = load_policy(MEDIAN), load_policy({**MEDIAN, "groups": "a1"})
     with open_data(tmp_path / "data.csv", first) as scanner:
-        judge(scanner, first)
-        assert judge(scanner, later).checks == validate(applicants(), later).checks
+        occasion = Occasion(now=dt.datetime.now(dt.UTC))
+        judge(scanner, first, occasion)
+        assert judge(scanner, later, occasion).checks == validate(applicants(), later).checks
 
 
 def test_a_copy_that_cannot_be_written_only_costs_time(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -15,12 +16,19 @@ from fairness_checks.policy.source import Location
 from fairness_checks.secrets import without_values
 from fairness_checks.sources.databases.urls import bracketed, describe, from_clause
 
+_IN_USE = ("Could not set lock", "file handle conflict", "with a different configuration")
+
 
 class DuckFile:
     """Opens the tables and queries of one database file. `name` is its path as it may be shown."""
 
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, path: Path, name: str, progress: Progress | None
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        cleanup: ExitStack,
+        path: Path,
+        name: str,
+        progress: Progress | None,
     ) -> None:
         self._connection = connection
         self._name = name
@@ -28,6 +36,8 @@ class DuckFile:
         try:
             # Under its default name, which views such as dbt's spell out.
             connection.execute(f"ATTACH {literal(str(path))} (READ_ONLY, TYPE duckdb)")
+            # DuckDB 1.3 notices a writer in this process only on connecting. Closing sooner would drop the lock.
+            cleanup.enter_context(duckdb.connect(path, read_only=True))
             attached = connection.execute("SELECT database_name FROM duckdb_databases() WHERE readonly")
             database = attached.fetchall()[0][0]
             connection.execute(f"USE {identifier(database)}; SET TimeZone = 'UTC'")
@@ -53,7 +63,7 @@ class DuckFile:
 def _explain(source: str, error: Exception, *, of_rows: bool = True) -> FairnessError:
     """Until rows are read, whatever DuckDB quotes is a name."""
     cause = without_values(str(error), known="" if of_rows else str(error))
-    if "Could not set lock" in cause or "file handle conflict" in cause:
+    if any(words in cause for words in _IN_USE):
         return SourceUnavailableError(
             f"Could not open {source}: {cause}. Close the connection that has it open."
         )

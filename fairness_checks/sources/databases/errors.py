@@ -31,7 +31,7 @@ _REPEATED_NAME = re.compile(r"ambiguous|duplicate column", re.IGNORECASE)
 
 
 @contextmanager
-def explained(source: str, url: sa.URL, *, connecting: bool = False) -> Iterator[None]:
+def explained(source: str, url: sa.engine.URL, *, connecting: bool = False) -> Iterator[None]:
     """Raise whatever a driver raises as a `SourceUnavailableError` if it may pass, or else as a `DataError`."""
     try:
         yield
@@ -47,7 +47,7 @@ def is_unreachable(message: str) -> bool:
     return bool(_UNREACHABLE.search(message))
 
 
-def _explain(error: Exception, source: str, url: sa.URL, *, connecting: bool) -> FairnessError:
+def _explain(error: Exception, source: str, url: sa.engine.URL, *, connecting: bool) -> FairnessError:
     original = getattr(error, "orig", None) or error
     code, said = _code_and_words(original)
     words = scrub(said, _secrets_in(url))
@@ -77,7 +77,7 @@ def _explain(error: Exception, source: str, url: sa.URL, *, connecting: bool) ->
     )
 
 
-def _secrets_in(url: sa.URL) -> list[str]:
+def _secrets_in(url: sa.engine.URL) -> list[str]:
     parameters = [value for key, value in url.query.items() if SECRET_NAME.search(key)]
     return [str(secret) for secret in (url.password, *parameters) if secret]
 

@@ -39,16 +39,16 @@ _POSTGRES_SETTINGS = ("TimeZone = 'UTC'", "DateStyle = 'ISO'", "extra_float_digi
 _MYSQL_IN_TRANSACTION = 1568
 
 
-def sqlite_engine(path: Path) -> sa.Engine:
+def sqlite_engine(path: Path) -> sa.engine.Engine:
     """An engine that can only read the file."""
 
     def connect() -> sqlite3.Connection:
         return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, check_same_thread=False)
 
-    return sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool)
+    return sa.create_engine("sqlite://", creator=connect, poolclass=sa.pool.NullPool)
 
 
-def server_engine(location: str, name: str) -> sa.Engine:
+def server_engine(location: str, name: str) -> sa.engine.Engine:
     """An engine for a server's URL, with the usual driver if it names none. `name` is the URL as it may be shown."""
     url = _parse(location, name)
     database, _, driver = url.drivername.lower().partition("+")
@@ -63,25 +63,29 @@ def server_engine(location: str, name: str) -> sa.Engine:
             options["password"] = url.password.encode()
     elif database == "postgresql":
         driver = driver or _installed_psycopg()
+        if driver == "psycopg" and driver not in psycopg_drivers():
+            raise PolicyError(
+                f"{name} names psycopg 3, which needs SQLAlchemy 2. Take +psycopg out of the URL."
+            )
         url = url.set(drivername=f"postgresql+{driver}")
         if driver in ("psycopg", "psycopg2"):
             url = _with_libpq_defaults(url)
     try:
         if url.get_dialect().is_async:
             raise PolicyError(f"{name} names an asynchronous driver. Take +{driver} out of the URL.")
-        return sa.create_engine(url, connect_args=options, poolclass=sa.NullPool)
+        return sa.create_engine(url, connect_args=options, poolclass=sa.pool.NullPool)
     except (ImportError, sa.exc.NoSuchModuleError):
         package = _DRIVER_PACKAGES.get(driver, driver) or PACKAGES[database]
         raise PolicyError(f"The driver for {name} is not installed. Run: pip install '{package}'") from None
 
 
-def _parse(location: str, name: str) -> sa.URL:
+def _parse(location: str, name: str) -> sa.engine.URL:
     try:
-        url = sa.make_url(escape_password(location))
+        url = sa.engine.make_url(escape_password(location))
     except (sa.exc.ArgumentError, ValueError):
         raise not_a_url(name) from None
     # A password that slipped into another part would be sent to the server, which quotes it back.
-    other_parts = sa.URL.create(url.drivername, url.username, None, url.host, url.port, url.database)
+    other_parts = sa.engine.URL.create(url.drivername, url.username, None, url.host, url.port, url.database)
     written = unquote(str(other_parts))
     if redact(written) != written:
         raise not_a_url(name)
@@ -89,10 +93,19 @@ def _parse(location: str, name: str) -> sa.URL:
 
 
 def _installed_psycopg() -> str:
-    return "psycopg2" if find_spec("psycopg2") and not find_spec("psycopg") else "psycopg"
+    """The newest that is installed, or else the one to install."""
+    drivers = psycopg_drivers()
+    return next(filter(find_spec, drivers), drivers[0])
 
 
-def _with_libpq_defaults(url: sa.URL) -> sa.URL:
+def psycopg_drivers() -> list[str]:
+    """Those that SQLAlchemy has a dialect for, newest first. 1.4 has none for psycopg 3."""
+    from sqlalchemy.dialects import postgresql
+
+    return [driver for driver in ("psycopg", "psycopg2") if hasattr(postgresql, driver)]
+
+
+def _with_libpq_defaults(url: sa.engine.URL) -> sa.engine.URL:
     """Each default that neither the URL nor the environment sets."""
     for key, value in _LIBPQ_DEFAULTS.items():
         if key not in url.query and _LIBPQ_VARIABLES.get(key, key) not in os.environ:
@@ -108,7 +121,7 @@ class Session:
 
     def __init__(
         self,
-        target: sa.Engine | sa.Connection,
+        target: sa.engine.Engine | sa.engine.Connection,
         cleanup: ExitStack,
         progress: Progress | None,
         name: str | None = None,
@@ -119,11 +132,13 @@ class Session:
         self._progress = progress
         self._undo = ExitStack()
         with explained(self._name, self._url, connecting=True):
-            self._connection = target.connect() if isinstance(target, sa.Engine) else target
+            self._connection = target.connect() if isinstance(target, sa.engine.Engine) else target
         cleanup.callback(self._finish)
-        if self._connection is not target:
-            self._undo.callback(self._connection.close)
         with explained(self._name, self._url):
+            if self._connection is not target:
+                self._undo.callback(self._connection.close)
+            elif not self._connection.in_transaction():
+                self._connection = _borrowed(self._connection, self._undo)
             self._cancel = _begin(self._connection, self._undo, own=bool(name))
 
     def open(self, location: Location) -> SqlEngine:
@@ -131,7 +146,7 @@ class Session:
         source = describe(location, self._name)
 
         @contextmanager
-        def connect() -> Iterator[sa.Connection]:
+        def connect() -> Iterator[sa.engine.Connection]:
             with explained(source, self._url):
                 yield self._connection
 
@@ -139,13 +154,15 @@ class Session:
 
     def _quote(self, name: str, quoted: bool) -> str:
         """A name that the user left bare is quoted only if it has to be."""
-        return self._connection.dialect.identifier_preparer.quote(sa.quoted_name(name, quoted or None))
+        return self._connection.dialect.identifier_preparer.quote(sa.sql.quoted_name(name, quoted or None))
 
     def _escape(self, query: str) -> str:
         marks_parameters = self._connection.dialect.paramstyle in ("format", "pyformat")
         return query.replace("%", "%%") if marks_parameters else query
 
-    def _execute(self, connection: sa.Connection, query: sa.Select[Any]) -> sa.CursorResult[Any]:
+    def _execute(
+        self, connection: sa.engine.Connection, query: sa.sql.Select[Any]
+    ) -> sa.engine.CursorResult[Any]:
         if self._cancel is None:
             return connection.execute(query)
         return wait_for(lambda: connection.execute(query), self._cancel, self._report_progress)
@@ -156,11 +173,34 @@ class Session:
 
     def _finish(self) -> None:
         # On a lost connection there is nothing left to undo, and the first error is the one to report.
-        with suppress(sa.exc.SQLAlchemyError, self._connection.dialect.loaded_dbapi.Error):
+        with suppress(sa.exc.SQLAlchemyError, _driver_error(self._connection.engine)):
             self._undo.close()
 
 
-def _begin(connection: sa.Connection, undo: ExitStack, *, own: bool) -> Cancel | None:
+def _borrowed(theirs: sa.engine.Connection, undo: ExitStack) -> sa.engine.Connection:
+    """A second handle on the caller's connection, so that a transaction begun on it does not show on theirs.
+
+    SQLAlchemy 1.4 would otherwise stop committing the caller's later statements.
+    """
+    ours = sa.engine.Connection(theirs.engine, theirs.connection)
+
+    @undo.callback
+    def report_a_lost_connection() -> None:
+        if ours.invalidated:
+            theirs.invalidate()
+
+    return ours
+
+
+def _enter(connection: sa.engine.Connection) -> Callable[[], None] | None:
+    """Begin SQLAlchemy's transaction, unless it has one, and return its rollback.
+
+    Outside one, SQLAlchemy 1.4 answers any error by rolling back the driver's, which may be the caller's work.
+    """
+    return None if connection.in_transaction() else connection.begin().rollback
+
+
+def _begin(connection: sa.engine.Connection, undo: ExitStack, *, own: bool) -> Cancel | None:
     """Begin a read-only transaction on one snapshot, or a savepoint in the caller's, and say how to stop a query.
 
     Closing `undo` leaves the connection as it was found. `own` is false of a caller's engine.
@@ -178,28 +218,29 @@ def _begin(connection: sa.Connection, undo: ExitStack, *, own: bool) -> Cancel |
         _begin_on_mysql(connection, undo)
         [connection_id] = connection.exec_driver_sql("SELECT CONNECTION_ID()").one()
         return partial(_kill_query, connection.engine, connection_id)
-    if not connection.in_transaction():
-        undo.callback(connection.rollback)
+    if rollback := _enter(connection):
+        undo.callback(rollback)
     return None
 
 
-def _savepoint(connection: sa.Connection, undo: ExitStack) -> None:
+def _savepoint(connection: sa.engine.Connection, undo: ExitStack) -> None:
     """Going back to it undoes our settings and our errors, and nothing of the caller's."""
     connection.exec_driver_sql(_SAVEPOINT)
     undo.callback(connection.exec_driver_sql, f"RELEASE {_SAVEPOINT}")
     undo.callback(connection.exec_driver_sql, f"ROLLBACK TO {_SAVEPOINT}")
 
 
-def _begin_on_postgres(connection: sa.Connection, driver: Any, undo: ExitStack) -> None:
+def _begin_on_postgres(connection: sa.engine.Connection, driver: Any, undo: ExitStack) -> None:
     run = connection.exec_driver_sql
     status = getattr(getattr(driver, "info", None), "transaction_status", None)
     # The driver knows of a transaction that was begun behind SQLAlchemy's back.
     in_transaction = connection.in_transaction() if status is None else bool(status)
+    rollback = _enter(connection)
     if in_transaction:
         _savepoint(connection, undo)
         run("SET TRANSACTION READ ONLY")
     else:
-        undo.callback(driver.rollback if connection.in_transaction() else connection.rollback)
+        undo.callback(rollback or driver.rollback)
         if driver.autocommit:
             run("BEGIN")
             undo.callback(run, "ROLLBACK")
@@ -208,18 +249,20 @@ def _begin_on_postgres(connection: sa.Connection, driver: Any, undo: ExitStack) 
         run(f"SET LOCAL {setting}")
 
 
-def _begin_on_sqlite(connection: sa.Connection, driver: Any, undo: ExitStack) -> None:
+def _begin_on_sqlite(connection: sa.engine.Connection, driver: Any, undo: ExitStack) -> None:
     """Here a subquery cannot write, and a savepoint holds a snapshot inside a transaction or out of one."""
-    if not (connection.in_transaction() or driver.in_transaction):
-        undo.callback(connection.rollback)
+    in_transaction = driver.in_transaction
+    rollback = _enter(connection)
+    if rollback and not in_transaction:
+        undo.callback(rollback)
     connection.exec_driver_sql(_SAVEPOINT)
     undo.callback(connection.exec_driver_sql, f"RELEASE {_SAVEPOINT}")
 
 
-def _begin_on_mysql(connection: sa.Connection, undo: ExitStack) -> None:
+def _begin_on_mysql(connection: sa.engine.Connection, undo: ExitStack) -> None:
     """START TRANSACTION would commit an open one. The server says if there is one by refusing to set a level."""
     run = connection.exec_driver_sql
-    begun = connection.in_transaction()
+    rollback = _enter(connection)
     try:
         run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
     except sa.exc.DBAPIError as error:
@@ -227,15 +270,20 @@ def _begin_on_mysql(connection: sa.Connection, undo: ExitStack) -> None:
             raise
         _savepoint(connection, undo)
         return
-    if not begun:
-        undo.callback(connection.rollback)
+    if rollback:
+        undo.callback(rollback)
     run("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
     undo.callback(run, "ROLLBACK")
 
 
-def _kill_query(engine: sa.Engine, connection_id: int) -> None:
+def _driver_error(engine: sa.engine.Engine) -> type[Exception]:
+    assert engine.dialect.dbapi
+    return engine.dialect.dbapi.Error
+
+
+def _kill_query(engine: sa.engine.Engine, connection_id: int) -> None:
     """Stop MySQL's query from a pool of its own, since the caller's may have no connection to spare."""
     pool = engine.pool.recreate()
-    with suppress(engine.dialect.loaded_dbapi.Error), closing(pool.connect()) as other:
+    with suppress(_driver_error(engine)), closing(pool.connect()) as other:
         other.cursor().execute(f"KILL QUERY {connection_id:d}")
     pool.dispose()

@@ -12,6 +12,9 @@ from fairness_checks.engines.opened import Opened
 from fairness_checks.sources.files.staging import File
 from fairness_checks.sources.files.union import Scan, paths, positions, union, unreadable
 
+# All that Parquet says of a field's type.
+_TYPE = "(type, type_length, repetition_type = 'REPEATED', converted_type, scale, precision, logical_type)"
+
 
 def open_parquet(connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> Opened:
     """Parquet files as one relation."""
@@ -30,10 +33,11 @@ def open_parquet(connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -
 def _scans(connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> Iterator[Scan]:
     """One scan for each schema. In one, DuckDB would cast to the first file's types, turning 0.6 into 1."""
     by_path = {str(file.path): file for file in files}
+    # A schema's first entry is its root, which is not a column.
     schemas = connection.execute(f"""
         SELECT list(file_name ORDER BY file_name) AS names, fields FROM (
-            SELECT file_name, list_sort(list((column_id, name, num_children, duckdb_type))) AS fields
-            FROM parquet_schema({paths(files)}) WHERE column_id > 0 GROUP BY file_name
+            SELECT file_name, list((name, num_children, {_TYPE}) ORDER BY place)[2:] AS fields
+            FROM (SELECT *, row_number() OVER () AS place FROM parquet_schema({paths(files)})) GROUP BY file_name
         ) GROUP BY fields ORDER BY names[1]
     """).fetchall()
     for names, fields in schemas:
@@ -46,11 +50,11 @@ def _scans(connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> Iter
         yield Scan(alike, headers, values, source)
 
 
-def _top_level(fields: Sequence[tuple[int, str, int | None, str]]) -> list[str]:
+def _top_level(fields: Sequence[tuple[str, int | None, object]]) -> list[str]:
     """The columns' names. A schema lists each nested field after its parent, which says how many it has."""
     names = []
     nested = 0
-    for _, name, children, _ in fields:
+    for name, children, _ in fields:
         if nested:
             nested -= 1
         else:

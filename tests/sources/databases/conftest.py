@@ -50,6 +50,6 @@ def sent():
     def record(_connection, _cursor, statement, values, *_):
         statements.append((statement, values))
 
-    sa.event.listen(sa.Engine, "before_cursor_execute", record)
+    sa.event.listen(sa.engine.Engine, "before_cursor_execute", record)
     yield statements
-    sa.event.remove(sa.Engine, "before_cursor_execute", record)
+    sa.event.remove(sa.engine.Engine, "before_cursor_execute", record)

@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 import sqlite3
 import uuid
 from contextlib import closing
@@ -78,14 +79,18 @@ class Place:
 
     def connect(self):
         if self.kind == "postgres":
-            return psycopg.connect(self.url.replace("+psycopg", ""), autocommit=True)
+            return psycopg.connect(self.url_with(""), autocommit=True)
         if self.kind == "mariadb":
-            login = sa.make_url(self.url).translate_connect_args(username="user")
+            login = sa.engine.make_url(self.url).translate_connect_args(username="user")
             # So that one statement sets up every database, with REAL as a 32-bit float.
             modes = "ANSI_QUOTES,NO_BACKSLASH_ESCAPES,REAL_AS_FLOAT,STRICT_ALL_TABLES"
             return pymysql.connect(**login, autocommit=True, sql_mode=modes)
         path = self.folder / f"hr.{self.kind}"
         return duckdb.connect(path) if self.kind == "duckdb" else sqlite3.connect(path, isolation_level=None)
+
+    def url_with(self, psycopg_driver):
+        """The URL with another of PostgreSQL's drivers, or with none."""
+        return re.sub(r"\+psycopg2?", psycopg_driver and f"+{psycopg_driver}", self.url, count=1)
 
     def run(self, statement):
         with closing(self.connect()) as connection, closing(connection.cursor()) as cursor:

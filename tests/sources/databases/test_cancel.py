@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from fairness_checks import DbtModel, SourceUnavailableError, validate
 from fairness_checks.engines.cancel import wait_for
+from fairness_checks.sources.databases.session import psycopg_drivers
 from tests.sources.databases.places import COLUMNS, ROWS, policy
 
 SLEEP = {
@@ -66,9 +67,9 @@ def failures():
     def record(context):
         seen.append(str(context.original_exception))
 
-    sa.event.listen(sa.Engine, "handle_error", record)
+    sa.event.listen(sa.engine.Engine, "handle_error", record)
     yield seen
-    sa.event.remove(sa.Engine, "handle_error", record)
+    sa.event.remove(sa.engine.Engine, "handle_error", record)
 
 
 @pytest.mark.parametrize("kind", ["postgres", "mariadb"])
@@ -82,10 +83,10 @@ def test_a_lost_connection_is_worth_retrying(request, kind):
         validate(place.url, sleeping_policy(place))
 
 
-@pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
+@pytest.mark.parametrize("driver", psycopg_drivers())
 def test_ctrl_c_cancels_the_query_on_postgres(postgres, driver, ctrl_c, failures):
     with pytest.raises(KeyboardInterrupt), once_asleep(postgres, ctrl_c):
-        validate(postgres.url.replace("+psycopg", f"+{driver}"), sleeping_policy(postgres))
+        validate(postgres.url_with(driver), sleeping_policy(postgres))
     assert "canceling statement" in failures[0]
     assert sleepers(postgres, False) == []
 

@@ -1,6 +1,8 @@
 """Reading only, leaving a caller's transaction alone, keeping secrets, and telling failures apart."""
 
+import datetime as dt
 import logging
+import re
 import subprocess
 import sys
 import traceback
@@ -22,7 +24,9 @@ from fairness_checks import (
     write_run,
 )
 from fairness_checks.gate.runner import judge, open_data
+from fairness_checks.policy.occasion import Occasion
 from fairness_checks.sources.databases import session
+from fairness_checks.sources.databases.session import psycopg_drivers
 from fairness_checks.sources.databases.urls import database_kind, single_statement
 from tests.sources.databases.places import COLUMNS, PASSWORD, ROWS, policy, write_csv
 from tests.support import code_blocks
@@ -34,7 +38,7 @@ def login(postgres):
     role, table = f"r_{uuid.uuid4().hex}", postgres.load("rows", COLUMNS, ROWS)
     postgres.run(f"CREATE ROLE {role} LOGIN PASSWORD '{PASSWORD}'")
     postgres.run(f"GRANT USAGE ON SCHEMA {postgres.schema} TO {role}; GRANT SELECT ON {table} TO {role}")
-    url = sa.make_url(postgres.url)
+    url = sa.engine.make_url(postgres.url)
     yield table, f"postgresql://{role}:{{}}@{url.host}:{url.port}/{url.database}"
     postgres.run(f"DROP OWNED BY {role}; DROP ROLE {role}")
 
@@ -100,16 +104,16 @@ def test_a_run_sees_one_snapshot(request, kind):
     with open_data(None, settings) as scanner:
         scanner.reader.peek("sex")
         place.run(f"DELETE FROM {table} WHERE sex = 'F'")
-        assert judge(scanner, settings).rows == 100
+        assert judge(scanner, settings, Occasion(now=dt.datetime.now(dt.UTC))).rows == 100
     assert validate(None, settings).rows == 50
 
 
-@pytest.mark.parametrize("driver", ["psycopg", "psycopg2", "mariadb", "sqlite"])
+@pytest.mark.parametrize("driver", [*psycopg_drivers(), "mariadb", "sqlite"])
 def test_a_callers_transaction_is_left_as_it_was(request, driver):
     on_postgres = driver.startswith("psycopg")
     place = request.getfixturevalue("postgres" if on_postgres else driver)
     table = place.load("rows", COLUMNS, ROWS)
-    engine = sa.create_engine(place.url.replace("+psycopg", f"+{driver}"), poolclass=sa.NullPool)
+    engine = sa.create_engine(place.url_with(driver), poolclass=sa.pool.NullPool, future=True)
     add = f"INSERT INTO {table} VALUES ('F', true)"
     assert validate(engine, policy({"table": table})).rows == 100
     with engine.connect() as connection:
@@ -128,14 +132,29 @@ def test_a_callers_transaction_is_left_as_it_was(request, driver):
     assert place.run(f"SELECT count(*) FROM {table}") == [(102,)]
 
 
-@pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
+@pytest.mark.parametrize("kind", ["postgres", "mariadb", "sqlite"])
+def test_so_is_one_begun_on_the_drivers_own_cursor(request, kind):
+    place = request.getfixturevalue(kind)
+    table = place.load("rows", COLUMNS, ROWS)
+    with sa.create_engine(place.url, poolclass=sa.pool.NullPool).connect() as connection:
+        connection.connection.cursor().execute(f"INSERT INTO {table} VALUES ('F', true)")
+        with pytest.raises(DataError):
+            validate(connection, policy({"table": "absent"}))
+        assert validate(connection, policy({"table": table})).rows == 101
+        assert not connection.in_transaction()
+        assert place.run(f"SELECT count(*) FROM {table}") == [(100,)]
+        connection.connection.commit()
+    assert place.run(f"SELECT count(*) FROM {table}") == [(101,)]
+
+
+@pytest.mark.parametrize("driver", psycopg_drivers())
 @pytest.mark.parametrize("isolation", ["AUTOCOMMIT", "READ COMMITTED"])
 def test_a_callers_connection_is_read_only_just_for_the_run(postgres, driver, isolation):
     table = postgres.load("rows", COLUMNS, ROWS)
     postgres.run(f"CREATE SEQUENCE {postgres.schema}.next")
-    url = postgres.url.replace("+psycopg", f"+{driver}")
+    url = postgres.url_with(driver)
     step = f"nextval('{postgres.schema}.next')"
-    with sa.create_engine(url, isolation_level=isolation, poolclass=sa.NullPool).connect() as connection:
+    with sa.create_engine(url, isolation_level=isolation, poolclass=sa.pool.NullPool).connect() as connection:
         for expected in (1, 2):
             with pytest.raises(DataError, match="read-only"):
                 validate(connection, policy({"query": f"SELECT * FROM {table} WHERE {step} > 0"}))
@@ -178,19 +197,23 @@ def test_object_stores_are_not_databases(tmp_path):
     assert [database_kind(url, tmp_path) for url in urls] == [None] * 4 + ["postgres", "mysql"]
 
 
-@pytest.mark.parametrize("installed", ["psycopg", "psycopg2"])
+@pytest.mark.parametrize("installed", psycopg_drivers())
 def test_either_psycopg_will_do(postgres, monkeypatch, installed):
     monkeypatch.setattr(session, "find_spec", lambda name: name == installed)
-    url = postgres.url.replace("postgresql+psycopg", "postgres")
+    url = postgres.url_with("").replace("postgresql", "postgres", 1)
     assert session.server_engine(url, "it").driver == installed
     assert validate(url, policy({"table": postgres.load("rows", COLUMNS, ROWS)})).rows == 100
 
 
 def test_what_is_missing_is_named(monkeypatch, closed_port):
-    monkeypatch.setitem(sys.modules, "psycopg", None)
-    url = f"postgresql+psycopg://127.0.0.1:{closed_port}/hr"
-    with pytest.raises(PolicyError, match=r"pip install 'psycopg\[binary\]'"):
-        validate(url, policy({"table": "t"}))
+    remedies = {"psycopg": "pip install 'psycopg[binary]'", "psycopg2": "pip install 'psycopg2-binary'"}
+    if "psycopg" not in psycopg_drivers():
+        remedies["psycopg"] = "needs SQLAlchemy 2. Take +psycopg out of the URL"
+    for driver, remedy in remedies.items():
+        monkeypatch.setitem(sys.modules, driver, None)
+        url = f"postgresql+{driver}://127.0.0.1:{closed_port}/hr"
+        with pytest.raises(PolicyError, match=re.escape(remedy)):
+            validate(url, policy({"table": "t"}))
     monkeypatch.setitem(sys.modules, "sqlalchemy", None)
     with pytest.raises(PolicyError, match="its `sql` extra"):
         validate(url, policy({"table": "t"}))
@@ -253,7 +276,7 @@ def test_postgres_keeps_its_parallel_plan_for_a_cutoff(postgres, declared, sent)
     )
     # Priced as for a large table.
     options = "-c parallel_setup_cost=0 -c min_parallel_table_scan_size=0"
-    engine = sa.create_engine(postgres.url, connect_args={"options": options}, poolclass=sa.NullPool)
+    engine = sa.create_engine(postgres.url, connect_args={"options": options}, poolclass=sa.pool.NullPool)
     validate(engine, policy({"table": table}, decision={"column": "score", "at_least": 0.6}))
     [(statement, values)] = [call for call in sent if "GROUP BY" in call[0]]
     with engine.connect() as connection:
@@ -274,7 +297,7 @@ def test_a_join_in_sqlite_does_not_compare_every_pair_of_rows(sqlite, declared, 
     rows = [(number, *row) for number, row in enumerate(ROWS)]
     decisions = sqlite.load("decisions", {"id": "text", "hired": "boolean"}, [row[::2] for row in rows])
     people = sqlite.load("people", {"id": declared, "sex": "text"}, [row[:2] for row in rows])
-    with sa.create_engine(sqlite.url, poolclass=sa.NullPool).connect() as connection:
+    with sa.create_engine(sqlite.url, poolclass=sa.pool.NullPool).connect() as connection:
         validate(connection, policy({"table": decisions, "attributes": {"table": people, "key": "id"}}))
         statement, values = [call for call in sent if "JOIN" in call[0]][-1]
         plan = str(connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", values).all())
@@ -286,7 +309,7 @@ def test_the_docs(postgres, tmp_path, monkeypatch):
     columns = {"applicant_id": "integer", "gender": "text", "score": "real", "status": "text"}
     table = postgres.load("applicants", columns, rows)
     postgres.load("self_id", {"applicant_id": "integer", "gender": "text"}, [row[:2] for row in rows])
-    url = sa.make_url(postgres.url)
+    url = sa.engine.make_url(postgres.url)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WAREHOUSE_URL", postgres.url)
     monkeypatch.setenv("WAREHOUSE_PASSWORD", url.password)

@@ -25,7 +25,7 @@ def project(place, models, **changes):
     if place.kind == "duckdb":
         output = {"type": "duckdb", "path": "hr.duckdb"}
     else:
-        url = sa.make_url(place.url)
+        url = sa.engine.make_url(place.url)
         output = {"type": "postgres", "host": url.host, "port": url.port, "dbname": url.database}
         output |= {"user": url.username, "password": url.password, "retries": 0}
     outputs = {"test": {**output, "schema": place.schema, **changes}}

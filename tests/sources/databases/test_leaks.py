@@ -79,7 +79,7 @@ def test_a_mistyped_url_keeps_its_password(form, password, closed_port, tmp_path
 
 
 def test_a_server_is_not_sent_a_password_as_a_user(postgres):
-    server = sa.make_url(postgres.url)
+    server = sa.engine.make_url(postgres.url)
     url = f"postgresql://gate;Zq1@{server.host}:{server.port}/hr"
     with pytest.raises(FairnessError, match="neither a file nor a well-formed URL") as failure:
         validate(url, policy({"table": "t"}))

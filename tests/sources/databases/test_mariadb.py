@@ -22,7 +22,7 @@ TEXT_TYPES = [
 
 
 def own_engine(place, **options):
-    return sa.create_engine(place.url, poolclass=sa.NullPool, **options)
+    return sa.create_engine(place.url, poolclass=sa.pool.NullPool, **options)
 
 
 @pytest.mark.parametrize("scheme", ["mysql", "mariadb"])
@@ -138,7 +138,11 @@ def test_a_transaction_that_only_the_driver_knows_of_is_not_committed(mariadb):
 
 @pytest.mark.parametrize("password", [PASSWORD, "Zq1ñ€"])
 def test_only_an_unreachable_server_is_worth_retrying(mariadb, password, closed_port, monkeypatch):
-    table, user, url = mariadb.load("rows", COLUMNS, ROWS), uuid.uuid4().hex[:20], sa.make_url(mariadb.url)
+    table, user, url = (
+        mariadb.load("rows", COLUMNS, ROWS),
+        uuid.uuid4().hex[:20],
+        sa.engine.make_url(mariadb.url),
+    )
     account = f"'{user}'@'127.0.0.1'"
     mariadb.run(f"CREATE USER {account} IDENTIFIED BY '{password}'")
     mariadb.run(f"GRANT SELECT ON {table} TO {account}")

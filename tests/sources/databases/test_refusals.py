@@ -1,18 +1,14 @@
 """Databases whose rules are not known, and versions of SQLAlchemy that cannot count."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 
-from fairness_checks import DataError, validate
+from fairness_checks import DataError, PolicyError, validate
 from fairness_checks.engines.sql import SqlEngine
-from tests.sources.databases.places import policy
+from tests.sources.databases.places import COLUMNS, ROWS, policy, write_csv
 
 
 class Unheard(SQLiteDialect_pysqlite):
@@ -59,7 +55,7 @@ def test_so_is_an_engine_a_connection_or_a_batch(monkeypatch):
     ],
 )
 def test_so_is_a_server_that_calls_itself_postgresql(postgres, version, name):
-    engine = sa.create_engine(postgres.url, poolclass=sa.NullPool)
+    engine = sa.create_engine(postgres.url, poolclass=sa.pool.NullPool)
 
     @sa.event.listens_for(engine, "do_execute")
     def answer_as_that_server(cursor, statement, *_):
@@ -72,30 +68,12 @@ def test_so_is_a_server_that_calls_itself_postgresql(postgres, version, name):
         validate(engine, policy({"query": "SELECT 'F' AS sex, true AS hired"}))
 
 
-WITH_SQLALCHEMY_1 = """
-import sys, pandas, sqlalchemy, fairness_checks
-policy = {"groups": "sex", "decision": "hired", "checks": ["disparate_impact"]}
-frame = pandas.DataFrame({"sex": ["F", "M"], "hired": [0, 1]})
-frame.to_csv("rows.csv", index=False)
-print(sqlalchemy.__version__, *(fairness_checks.validate(data, policy).rows for data in (frame, "rows.csv")))
-open("hr.sqlite", "w").close()
-for data in (sqlalchemy.create_engine("sqlite://"), "hr.sqlite"):
-    try:
-        fairness_checks.validate(data, {**policy, "data": {"table": "t"}})
-    except fairness_checks.PolicyError as error:
-        print(error)
-"""
-
-
-@pytest.mark.service
-def test_sqlalchemy_1_gets_in_the_way_only_of_databases(tmp_path):
-    old = Path(sys.prefix) / "sqlalchemy1"
-    if not old.is_dir():
-        pytest.skip("SQLAlchemy 1.4 is not in the environment's folder: `make test-all` puts it there")
-    path = os.pathsep.join(filter(None, [str(old), os.environ.get("PYTHONPATH")]))
-    command = [sys.executable, "-c", WITH_SQLALCHEMY_1]
-    done = subprocess.run(
-        command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True
-    )
-    assert done.stdout.startswith("1.4.54 2 2\n"), done.stderr
-    assert done.stdout.count("needs SQLAlchemy 2.0.3 or later, and 1.4.54 is installed") == 2
+@pytest.mark.parametrize("version", ["1.3.24", "2.0.0b4", "2.0.2"])
+def test_an_unfit_sqlalchemy_gets_in_the_way_only_of_databases(sqlite, tmp_path, monkeypatch, version):
+    table = sqlite.load("rows", COLUMNS, ROWS)
+    engine = sa.create_engine(sqlite.url)
+    monkeypatch.setattr(sa, "__version__", version)
+    assert validate(write_csv(tmp_path / "rows.csv", COLUMNS, ROWS), policy()).rows == 100
+    for data in (engine, sqlite.url):
+        with pytest.raises(PolicyError, match=f"2.0.3 or later, and {version} is installed"):
+            validate(data, policy({"table": table}))

@@ -26,7 +26,7 @@ from fairness_checks.result import Result
 
 # The framework supplies the rows, so the keys that say where they are have no use here.
 _DATA_KEYS = tuple(key for key in Source.model_fields if key not in (*Location.model_fields, "url"))
-_POLICY_KEYS = (*(key for key in Definitions.model_fields if key != "data"), "waivers")
+_POLICY_KEYS = (*(key for key in Definitions.model_fields if key != "data"), "waivers", "monitor")
 ONLY_GROUPS = "only_groups"
 # The options that a check shares a name with the policy for. The plain name is the policy's.
 _RENAMED = {"groups": ONLY_GROUPS, "out_of_order": "check_out_of_order"}
@@ -80,6 +80,9 @@ def policy_content(policy: Policy) -> dict[str, Any]:
             stacklevel=3,
         )
     content = _written(policy, exclude={"data", "checks", "notify"})
+    if policy.looks_back and not policy.stated_name:
+        # Once saved, a file's name would pass for a stated one.
+        content.pop("name", None)
     data = _written(policy.data, include=set(_DATA_KEYS), exclude_none=True)
     if data:
         content["data"] = data
@@ -101,14 +104,18 @@ def split_policy(policy: Policy, content: Mapping[str, Any]) -> Iterator[tuple[s
     for check, name in zip(policy.checks, policy.check_names, strict=True):
         options = {_RENAMED.get(key, key): value for key, value in _written(check).items()}
         waivers = [waiver for waiver in content.get("waivers", ()) if waiver["check"] == name]
+        monitor = None
+        if policy.monitor and check.blocks_on_a_test:
+            monitor = content["monitor"] | {"alpha": policy.monitor_part}
         arguments = {
             **shared,
             **options,
             "name": None if name == check.type else name,
             "waivers": waivers or None,
             "folder": needed_folder(policy),
-            # A window finds its stored runs by the policy's name.
-            "policy_name": policy.name if getattr(check, "window", None) else None,
+            "monitor": monitor,
+            # Stored runs are found by the policy's name.
+            "policy_name": policy.stated_name if policy.looks_back else None,
         }
         yield check.type, arguments
 
@@ -147,14 +154,18 @@ class SharedRows:
         weakref.finalize(self, self._opened.close)
 
     def judge(self, policy: Policy, **run: Unpack[Run]) -> Result:
-        """The policy's result on these rows.
+        """The policy's result on these rows, which is stored in the `history` if there is one.
 
         Any error is a `FairnessError` without a cause: frameworks store errors, and a library's may quote a row.
         """
         try:
-            return judge(
-                self._scanner(policy), policy, occasion_of(policy, run), strict=run.get("strict", False)
-            )
+            occasion = occasion_of(policy, run)
+            result = judge(self._scanner(policy), policy, occasion, strict=run.get("strict", False))
+            if occasion.history is not None:
+                from fairness_checks.reports.site import write_run
+
+                write_run(result, occasion.history)
+            return result
         except FairnessError as error:
             raise error from None
         except Exception as error:

@@ -21,6 +21,7 @@ _BEHIND = {
     Code.ABOVE_MAX_DIFFERENCE,
     Code.NOT_SHOWN_ABOVE,
     Code.RATIO_DROPPED,
+    Code.RUNNING_EVIDENCE,
     Code.GAP,
     Code.ADVERSE_GAP,
     Code.INCONCLUSIVE,
@@ -109,7 +110,7 @@ def _key(sighting: Sighting) -> _Key:
         )
         stage = None if table.stage == END_TO_END else table.stage
         return _Key((*measured, table.metric), table.attribute, finding.group, stage, waived)
-    if finding.code == Code.NO_EVIDENCE and not finding.group:
+    if finding.code in (Code.NO_EVIDENCE, Code.HISTORY_INCOMPLETE) and not finding.group:
         return _Key((finding.code, table.sentence(finding)), None, None, None, waived)
     group = finding.group if finding.code in _OF_ONE_GROUP else None
     return _Key((finding.code,), table.attribute, group, None, waived)
@@ -194,7 +195,13 @@ def _cause(key: _Key, sightings: Sequence[Sighting]) -> Cause:
         _, table, finding = sighting
         severity, *evidence = _firmness(sighting)
         elsewhere = table.attribute != key.attribute, bool(key.stage) and table.stage != key.stage
-        return severity, *elsewhere, finding.versus != table.reference, *evidence
+        return (
+            severity,
+            not finding.details.get("holds_alarm"),
+            *elsewhere,
+            finding.versus != table.reference,
+            *evidence,
+        )
 
     lead = min(sightings, key=aptness)
     return Cause(lead, sorted((each for each in sightings if each is not lead), key=_firmness))

@@ -76,6 +76,10 @@ class Code(StrEnum):
     MIX_CHANGED = auto()  # A group's share of the rows has moved.
     UNKNOWN_SHARE_CHANGED = auto()  # The share of unknown rows has moved.
 
+    # Over time
+    RUNNING_EVIDENCE = auto()  # Under `monitor`, the batches so far show a lasting gap.
+    HISTORY_INCOMPLETE = auto()  # Earlier runs are missing or damaged.
+
     # Features
     PROXY = auto()  # A feature reveals the group.
     UNLIKE_SCORES_WITHIN = auto()  # Similar people in one group get different scores.
@@ -201,6 +205,52 @@ class Accounting:
     superseded: int = 0
 
 
+# The low group, the high one (empty for all the others), and the evidence for a slight and for a severe gap.
+PairEvidence = tuple[str, str, float, float]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TableEvidence:
+    """The groups that a table has had, and those of its pairs that have any evidence."""
+
+    attribute: str
+    stage: str | None = None
+    segment: dict[str, str] | None = None
+    groups: Sequence[str]
+    pairs: Sequence[PairEvidence]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Alarm:
+    """The pair that holds a check's alarm, which has been on `since` a date."""
+
+    attribute: str
+    stage: str | None = None
+    segment: dict[str, str] | None = None
+    group: str
+    versus: str
+    since: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunningEvidence:
+    """A ratio check's evidence under `monitor`, this batch included. The next run carries on from it.
+
+    `key` is the same for checks that measure alike, and `alpha` is their part of the year's. `trail` has the date,
+    the leading pair's evidence and its limit for the latest batches. `gains` is this batch's own part, under
+    `within`. `looked_at` has the latest run of each earlier batch, newest first.
+    """
+
+    key: str
+    alpha: float
+    runs_per_year: int
+    alarm: Alarm | None = None
+    trail: Sequence[tuple[str, float, float]]
+    tables: Sequence[TableEvidence]
+    gains: Sequence[TableEvidence] = ()
+    looked_at: Sequence[str]
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CheckResult:
     """One check's verdict. `observed` is its worst figure, and `threshold` the line it is held to."""
@@ -216,6 +266,7 @@ class CheckResult:
     notes: Sequence[str] = ()
     columns: Sequence[Column]
     chart: Chart | None = None
+    evidence: RunningEvidence | None = None
     tables: Sequence[Table]
 
     @property

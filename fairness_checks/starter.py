@@ -6,10 +6,11 @@ What only the user can know is left blank, so that the policy will not run until
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from pydantic import ValidationError
 
@@ -202,7 +203,7 @@ def starter_policy(proposal: Proposal, location: str, options: Mapping[str, str]
     shown = redact(location).replace(f":{HIDDEN}@", ":${PASSWORD}@")
     lines = [
         "# A starter policy. Read every line before you rely on it.",
-        "name: My first gate",
+        f"name: {_scalar(_name(shown))}  # Ties this policy's runs together, so no other policy may have it",
         "",
         "data:",
         f"  {where}: {_scalar(shown)}",
@@ -215,6 +216,11 @@ def starter_policy(proposal: Proposal, location: str, options: Mapping[str, str]
         decide.append(f"Check that {proposal.count!r} is the number of people in each row.")
     lines += ["", *_groups(proposal, decide), "", *_decision(proposal, decide), "", *_checks(proposal)]
     return "\n".join(map(printable, lines)) + "\n", [printable(step) for step in decide]
+
+
+def _name(location: str) -> str:
+    """Two models' data is often called the same, so the name ends with a mark of its own."""
+    return f"{PurePath(location).name.partition('.')[0] or 'Gate'} {os.urandom(3).hex()}"
 
 
 def _groups(proposal: Proposal, decide: list[str]) -> Iterator[str]:

@@ -40,6 +40,8 @@ class FairnessExpectation(BatchExpectation, metaclass=FieldsFromCheck):
     strict: bool | dict[str, Any] = False
     history: str | dict[str, Any] | None = None
     history_batch_id: str | dict[str, Any] | None = None
+    as_of: str | dict[str, Any] | None = None
+    model_version: str | dict[str, Any] | None = None
 
     if TYPE_CHECKING:
 
@@ -69,7 +71,12 @@ class FairnessExpectation(BatchExpectation, metaclass=FieldsFromCheck):
         policy = policy_of(self.check_type, self.check_defaults, vars(self))
         try:
             result = metrics[METRIC].judge(
-                policy, strict=self.strict, history=self.history, batch_id=self.history_batch_id
+                policy,
+                strict=self.strict,
+                history=self.history,
+                batch_id=self.history_batch_id,
+                as_of=self.as_of,
+                model_version=self.model_version,
             )
         except FairnessError as error:
             return {

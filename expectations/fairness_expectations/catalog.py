@@ -13,6 +13,7 @@ from fairness_checks.adapters import policy_content, split_policy
 from fairness_checks.errors import PolicyError
 from fairness_checks.gate.policy import PolicyLike, load_policy
 from fairness_checks.gate.runner import HistoryFolder
+from fairness_checks.policy.occasion import Moment
 from fairness_expectations.base import FairnessExpectation
 
 
@@ -114,6 +115,8 @@ def suite_from_policy(
     strict: bool = False,
     history: HistoryFolder = None,
     history_batch_id: str | Mapping[str, str] | None = None,
+    as_of: Moment | Mapping[str, str] | None = None,
+    model_version: str | Mapping[str, str] | None = None,
 ) -> ExpectationSuite:
     """One expectation for each of the policy's checks. The batch stands in for the policy's own data.
 
@@ -125,13 +128,20 @@ def suite_from_policy(
     content = policy_content(policy)
     # Reversed, so that ours come last and win over a user's class for the same check.
     classes = {each.check_type: each for each in reversed(FairnessExpectation.__subclasses__())}
+    if model_version is None and policy.model and policy.looks_back:
+        model_version = policy.model.version
+    run = {
+        "strict": strict,
+        "history": history and str(history),
+        "history_batch_id": history_batch_id,
+        "as_of": as_of,
+        "model_version": model_version,
+    }
     expectations = []
     for kind, arguments in split_policy(policy, content):
         if kind not in classes:
             raise PolicyError(f"The check {kind} has no expectation. Run this policy with `validate`.")
-        expectations.append(
-            classes[kind](**arguments, strict=strict, history=history, history_batch_id=history_batch_id)
-        )
+        expectations.append(classes[kind](**arguments, **run))
     return ExpectationSuite(
         name=name or policy.name,
         expectations=expectations,

@@ -15,7 +15,13 @@ from fairness_checks.gate.policy import Policy
 # Great Expectations has fields of these names already.
 _FIELD_NAMES = {"id": "id_column", "severity": "check_severity"}
 _ARGUMENT_NAMES = {field: argument for argument, field in _FIELD_NAMES.items()}
-RUN_DEFAULTS = {"strict": False, "history": None, "history_batch_id": None}
+RUN_DEFAULTS = {
+    "strict": False,
+    "history": None,
+    "history_batch_id": None,
+    "as_of": None,
+    "model_version": None,
+}
 
 
 class FieldsFromCheck(MetaExpectation):

@@ -14,9 +14,10 @@ from great_expectations.execution_engine.sqlalchemy_execution_engine import SqlA
 from great_expectations.expectations.metrics.metric_provider import metric_value
 from great_expectations.expectations.metrics.table_metric_provider import TableMetricProvider
 
-from fairness_checks.adapters import Run, SharedRows
+from fairness_checks.adapters import SharedRows
 from fairness_checks.errors import PolicyError
 from fairness_checks.gate.policy import Policy
+from fairness_checks.gate.runner import Run
 from fairness_checks.result import Result
 from fairness_checks.sources.opening import require_sqlalchemy
 

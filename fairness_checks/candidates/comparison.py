@@ -264,7 +264,9 @@ def candidate_policies(policy: Policy, columns: Sequence[str] | Mapping[str, Any
             stated = _stated(given, policy.decision) if isinstance(given, str) else given
             inherited = policy.decision.model_dump(include={"missing", "adverse"})
             decision = Decision.model_validate(inherited | dict(stated))
-            policies[name] = policy.model_copy(update={"decision": decision, "checks": checks})
+            policies[name] = policy.model_copy(
+                update={"decision": decision, "checks": checks, "monitor": None}
+            )
             for check in checks:
                 list(check.inputs(policies[name]))
         except ValidationError as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -88,6 +88,11 @@ class RatioCheck(RateCheck):
             strata.tally, StratifiedRatio(self.min_ratio, strata, adverse=segments.adverse), standard
         )
 
+    def plain_views(self, tally: Tally, part: float = 1) -> list[Verdicts[RateRatio]]:
+        """The verdicts on some counts, without `within`: on their tables and, with `by`, on the segments together."""
+        views = (self.compare_apart, self.compare_together) if self.by else (self.compare_apart,)
+        return [view(tally, self.standard_of_a_view.spending(part)) for view in views]
+
     def judge_cohorts(self, batch: Batch, cohorts: Sequence[Cohort], accounting: Accounting) -> Judgement:
         tally, earlier = tally_cohorts(batch, cohorts, self.by), None
         if self.window:
@@ -101,8 +106,11 @@ class RatioCheck(RateCheck):
             others = _Judge(self, batch, earlier and earlier.outside(segments))
             return others.judgement(tally_cohorts(batch, rest, self.by), accounting).sheets
 
-        judgement = _Judge(self, batch, earlier).judgement(tally, accounting)
-        return replace(judgement, without=without) if self.by else judgement
+        judge = _Judge(self, batch, earlier)
+        judgement = judge.judgement(tally, accounting)
+        if earlier:
+            earlier.warn(judgement.sheets)
+        return replace(judgement, without=without if self.by else None, views=partial(judge.views, tally))
 
 
 @dataclass(frozen=True)
@@ -137,6 +145,15 @@ class _Judge:
             threshold=limit,
             notes=[*tables.notes, *self._reach(tables.verdicts, sheets)],
         )
+
+    def views(self, tally: Tally) -> list[Verdicts[RateRatio]]:
+        check, standard = self.check, self.check.standard_of_a_view
+        if not check.within:
+            return check.plain_views(tally)
+        views = [self._within(tally, standard, check.within)]
+        if check.by:
+            views.append(self._within(tally_cohorts(self.batch, tally.cohorts), standard, self._all_splits))
+        return [view.verdicts for view in views]
 
     def _reach(self, verdicts: Verdicts[RateRatio], sheets: Sequence[Sheet]) -> Iterator[str]:
         """What a small batch that does not fail could have detected, between its largest groups."""

@@ -133,9 +133,7 @@ class ThresholdSweep(RateCheck):
 
     def _compare(self, swept: Sweep, at: int, part: float = 1) -> list[Verdicts[RateRatio]]:
         """The tables at one cutoff and, with `by`, the segments together."""
-        check = self._at_the_cutoff
-        views = (check.compare_apart, check.compare_together) if self.by else (check.compare_apart,)
-        return [view(swept.tally(at), check.standard_of_a_view.spending(part)) for view in views]
+        return self._at_the_cutoff.plain_views(swept.tally(at), part)
 
     def _figures(self, swept: Sweep, at: int) -> tuple[Floats, Floats, Mask]:
         """Each table's worst ratio and selection rate at one cutoff, and whether it fails."""

@@ -54,6 +54,7 @@ def lint(policy_path: str) -> None:
     from fairness_checks.gate.policy import load_policy
 
     policy = load_policy(policy_path)
+    policy.refuse_unnamed()
     if policy.decision:
         policy.decision.refuse_unstated_harm()
     show(

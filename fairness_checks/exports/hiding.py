@@ -92,7 +92,15 @@ def hide_small_counts(result: Result, below: int) -> list[CheckResult]:
         tables = [redact(check, table) for table in check.tables] if entered else ()
         message = "" if entered else WITHHELD
         checks.append(
-            replace(check, message=message, observed=None, notes=(), columns=_columns(check), tables=tables)
+            replace(
+                check,
+                message=message,
+                observed=None,
+                evidence=None,
+                notes=(),
+                columns=_columns(check),
+                tables=tables,
+            )
         )
     return checks
 

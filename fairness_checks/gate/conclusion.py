@@ -41,6 +41,7 @@ def conclude(check: Check, name: str, judgement: Judgement, waivers: Waivers) ->
         notes=judgement.notes,
         columns=columns,
         chart=judgement.chart,
+        evidence=judgement.evidence,
         tables=tables,
     )
     return replace(result, message=result.message + result.asides)

@@ -17,6 +17,7 @@ from fairness_checks.policy.base import Many, MisplacedError, Name
 from fairness_checks.policy.conditions import OutOfOrder
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.governance import ModelDescription, Notify, Waiver
+from fairness_checks.policy.monitor import Monitor
 from fairness_checks.policy.problems import policy_error, problems
 from fairness_checks.policy.text import MAX_BYTES, Document
 from fairness_checks.secrets import HIDDEN, redact
@@ -49,12 +50,15 @@ class Policy(Definitions):
 
     name: Name = Field(
         default="Fairness checks",
-        description="Shown in reports, and ties a policy's stored runs together. Default: the file's name.",
+        description="Shown in reports, and ties a policy's stored runs together. `window` and `monitor` need it.",
     )
     checks: Many[Annotated[Check, PlainValidator(_read_check), PlainSerializer(_write_check)]] = Field(
         default=(),
         validate_default=True,
         description="The checks to run: a name alone, or a name with its options.",
+    )
+    monitor: Monitor | None = Field(
+        default=None, description="For a job that runs again and again: bounds its false blocks over a year."
     )
     waivers: Many[Waiver] = Field(
         default=(), description="Documented failures that only warn, for a limited time."
@@ -66,9 +70,12 @@ class Policy(Definitions):
         default=None, description="What the model card says about the system that made the decisions."
     )
     _folder: Path = PrivateAttr(default_factory=Path)
+    _named_after_its_file: bool = PrivateAttr(default=False)
 
     @classmethod
     def expand(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("monitor", True) is None:
+            given = {**given, "monitor": {}}
         if isinstance(given, dict) and isinstance(checks := given.get("checks"), dict):
             return {**given, "checks": [{kind: options} for kind, options in checks.items()]}
         return given
@@ -94,6 +101,31 @@ class Policy(Definitions):
         """What to do with rows that skip a stage. A funnel's setting also shapes the stages' decision."""
         stated = [self.out_of_order, *(getattr(check, "out_of_order", None) for check in self.checks)]
         return next(filter(None, stated), "error")
+
+    @property
+    def stated_name(self) -> str | None:
+        """The name, unless it is only a default."""
+        return self.name if "name" in self.model_fields_set and not self._named_after_its_file else None
+
+    @property
+    def looks_back(self) -> bool:
+        """Whether it has a `monitor` or a `window`."""
+        return bool(self.monitor) or any(getattr(check, "window", None) for check in self.checks)
+
+    @property
+    def monitor_part(self) -> float:
+        """The part of the year's `alpha` for each check that blocks on a test."""
+        assert self.monitor
+        return self.monitor.alpha / sum(check.blocks_on_a_test for check in self.checks)
+
+    def refuse_unnamed(self) -> None:
+        """Not a validator, so that a saved suite or schema still opens, and then says what it lacks."""
+        if self.looks_back and not self.stated_name:
+            raise PolicyError(
+                "A policy with a `window` or a `monitor` finds its earlier runs by its name, and two unnamed "
+                "policies would read each other's. Give it a `name` that no other has (`policy_name` for a lone "
+                f"pandera check or expectation). Any runs so far are stored as {self.name!r}."
+            )
 
     def columns(self) -> list[str]:
         """Every column that the checks will read."""
@@ -124,6 +156,7 @@ class Policy(Definitions):
                 list(check.inputs(self))
             except MisplacedError as error:
                 raise MisplacedError(str(error), "checks", position, check.type, *error.path) from None
+            self._refuse_low_tolerance(check)
         for position, waiver in enumerate(self.waivers):
             for key, value, known in (
                 ("check", waiver.check, names),
@@ -135,6 +168,15 @@ class Policy(Definitions):
                         f"the policy has no {key} {value!r}.{hint}", "waivers", position, key
                     )
         return self
+
+    def _refuse_low_tolerance(self, check: Check) -> None:
+        tolerated, is_ratio_check = self.monitor and self.monitor.tolerated, hasattr(check, "window")
+        if tolerated and is_ratio_check and tolerated < 1 and tolerated <= dict(check)["min_ratio"]:
+            raise MisplacedError(
+                f"this must be above the `min_ratio` of {check.type}. Raise it, or leave it out.",
+                "monitor",
+                "tolerated",
+            )
 
 
 PolicyLike = Policy | Mapping[str, Any] | str | os.PathLike[str]
@@ -152,7 +194,9 @@ def load_policy(policy: PolicyLike, folder: str | os.PathLike[str] = ".") -> Pol
     document = Document(_read_text(path), str(path))
     if not isinstance(document.value, dict):
         raise PolicyError(f"{path} is not a policy. `fairness-checks init DATA` writes one to start from.")
-    return _build({"name": path.stem, **document.value}, path.absolute().parent, document)
+    loaded = _build({"name": path.stem, **document.value}, path.absolute().parent, document)
+    loaded._named_after_its_file = "name" not in document.value
+    return loaded
 
 
 def _build(content: dict[str, Any], folder: Path, document: Document | None) -> Policy:

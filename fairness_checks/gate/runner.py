@@ -83,6 +83,7 @@ def validate(
 
 def occasion_of(policy: Policy, run: Run) -> Occasion:
     """A run that starts now."""
+    policy.refuse_unnamed()
     history, as_of, version = run.get("history"), run.get("as_of"), run.get("model_version")
     if version is None and policy.model:
         version = policy.model.version
@@ -125,6 +126,10 @@ def judge(scanner: Scanner, policy: Policy, occasion: Occasion, *, strict: bool 
     checks = []
     for check, name in zip(policy.checks, policy.check_names, strict=True):
         judgement = check.judge(batch)
+        if policy.monitor and check.blocks_on_a_test:
+            from fairness_checks.gate.monitor import monitored
+
+            judgement = monitored(check, judgement, batch, policy)
         advice = [
             note + _elsewhere(batch_of, policy, cutoff, now.date())
             for cutoff, note in judgement.better_cutoffs

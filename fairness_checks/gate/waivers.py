@@ -13,7 +13,7 @@ from fairness_checks.judging.tables import Sheet
 from fairness_checks.judging.tally import Head, segment_key
 from fairness_checks.labels import label_key
 from fairness_checks.policy.governance import Waiver
-from fairness_checks.result import WaiverUse
+from fairness_checks.result import Code, WaiverUse
 
 State = Literal["applied", "expired", "below_floor", "unused"]
 # What a waiver did not cover matters more than what it did.
@@ -30,13 +30,15 @@ class Waivers:
 
     def apply(self, check: str, judgement: Judgement, seen: Observation) -> Observation:
         """Only a failing ratio can be waived: never absent evidence."""
-        if seen.status != "fail" or seen.ratio is None:
+        # Running evidence stands even in a batch that has no ratio for its pair.
+        if seen.status != "fail" or (seen.ratio is None and seen.code != Code.RUNNING_EVIDENCE):
             return seen
+        ratio = 1 if seen.ratio is None else seen.ratio
         refused = seen
         for at, waiver in enumerate(self._waivers):
             if not _names(waiver, check, seen.head, seen.group):
                 continue
-            state: State = "below_floor" if seen.ratio < waiver.min_ratio else "applied"
+            state: State = "below_floor" if ratio < waiver.min_ratio else "applied"
             state = "expired" if waiver.expires < self._today else state
             self._mark(at, state)
             if state == "applied":
@@ -57,7 +59,8 @@ class Waivers:
             and _names(waiver, check, sheet.head, seen.group)
             and _lowest_ratio(sheet, seen.group) >= waiver.min_ratio
         ]
-        if not covered or not judgement.without:
+        # The other segments' evidence over time is not in this batch's tables.
+        if not covered or not judgement.without or seen.code == Code.RUNNING_EVIDENCE:
             return seen
         rest = judgement.without(frozenset(segment for _, segment in covered))
         others = [other for sheet in rest if sheet.head == whole for other in sheet.observations]

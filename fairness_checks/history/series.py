@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -93,6 +93,19 @@ def stored_counts(check: CheckResult) -> Iterator[Count]:
             count = _count(head, None if row["unknown"] else row["group"], selected, total)
             if count.total:
                 yield count
+
+
+def as_tally(check: CheckResult, attributes: Collection[str], counts: Iterable[Count]) -> Tally:
+    """A stored check's counts on tables of their own, with those of one attribute and stage in a row."""
+    families: dict[tuple[str, str | None], list[Head]] = {}
+    for table in check.counted_tables:
+        if table.attribute in attributes:
+            head = Head.of(table)._replace(harm=table.details.get("harm"))
+            families.setdefault((table.attribute, table.stage), []).append(head)
+    heads = [head for family in families.values() for head in family]
+    nobody = np.zeros(len(heads), dtype=np.int64)
+    [tally] = align(Tally(heads, nobody[:0], [], nobody, nobody), [counts]).earlier
+    return tally
 
 
 def stored_strata(check: CheckResult) -> Iterator[Count]:

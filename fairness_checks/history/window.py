@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import datetime as dt
-import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from fairness_checks.counting.batch import Batch
-from fairness_checks.errors import PolicyError, ReportError
-from fairness_checks.history.series import Count, align, counts_of, differences, stored_counts
+from fairness_checks.errors import PolicyError
+from fairness_checks.history.past import Recall, add_doubts, past_of
+from fairness_checks.history.series import Count, align, counts_of
 from fairness_checks.judging.check import Check
 from fairness_checks.judging.compare import Standard
 from fairness_checks.judging.findings import Observation
 from fairness_checks.judging.rates import RateTables
+from fairness_checks.judging.tables import Sheet
 from fairness_checks.judging.tally import SegmentKey, Tally, segment_key
+from fairness_checks.policy.occasion import moment
 from fairness_checks.policy.window import Window
-from fairness_checks.result import Code, Column, Result
-from fairness_checks.stored import Catalog, load_result
-from fairness_checks.wording import counted, listed
+from fairness_checks.result import Code, Column
+from fairness_checks.wording import counted
 
 # The batch alone keeps all of alpha, so that a window never weakens the gate. The second look gets a little.
 _POOLED_PART = 0.1
@@ -27,23 +28,25 @@ _BATCH_COLUMNS = (
     Column("batch_total", "This batch", "count"),
     Column("batch_selected", "Selected in it", "count"),
 )
-_DATE = re.compile(r"(?<![0-9])20[0-9]{2}([-_/]?)(0[1-9]|1[0-2])\1(0[1-9]|[12][0-9]|3[01])(?![0-9])")
-_OTHERWISE = {"groups": "other groups", "decision": "another decision or cutoff", "filters": "other filters"}
 
 
 @dataclass(frozen=True)
 class EarlierRuns:
-    """The own counts of each run to pool, by its id, newest first; and what was left out, and why."""
+    """The own counts of each run to pool, by its id, newest first; what was left out; and what is lost."""
 
     runs: dict[str, list[Count]]
     notes: Sequence[str]
+    doubts: Sequence[str]
+
+    def warn(self, sheets: Sequence[Sheet]) -> None:
+        add_doubts(sheets, self.doubts)
 
     def outside(self, segments: Collection[SegmentKey]) -> EarlierRuns:
         runs = {
             run: [count for count in counts if segment_key(count.head.segment) not in segments]
             for run, counts in self.runs.items()
         }
-        return EarlierRuns(runs, self.notes)
+        return replace(self, runs=runs)
 
 
 def over_window(
@@ -95,78 +98,29 @@ def _merge(pooled: Sequence[Observation], alone: Sequence[Observation], runs: in
 
 def recall(check: Check, window: Window, batch: Batch, own: Tally) -> EarlierRuns:
     """The stored runs that belong in the window of this check, whose tally of this batch is `own`."""
-    if batch.occasion is None or batch.occasion.history is None:
+    past = past_of(batch, getattr(batch.definitions, "name", ""))
+    if past is None:
         raise PolicyError(
             f"{check.type} has a `window`, but there is no folder of stored runs to look back at. Pass "
             "`history=` with the folder that reports are written to, or remove `window`."
         )
-    catalog, now = Catalog(batch.occasion.history), dt.datetime.now(dt.UTC)
-    left_out: dict[str, list[str]] = defaultdict(list)
-    runs: dict[str, list[Count]] = {}
-    source, alike = batch.reader.engine.source, 0
-    seen = set(_marks(batch.occasion.batch_id, source, counts_of(own)))
-    for run in reversed(catalog.runs):
-        created = dt.datetime.fromisoformat(run.created_at).astimezone(dt.UTC)
-        if len(runs) + 1 == window.runs or (window.days and now - created > dt.timedelta(window.days)):
-            break
-        if run.name != getattr(batch.definitions, "name", None):
-            left_out["of another policy"].append(run.run_id)
-            continue
-        try:
-            result = load_result(run.folder)
-            counts = _comparable_counts(result, check, batch)
-        except ReportError:
-            left_out["damaged"].append(run.run_id)
-            continue
-        if isinstance(counts, str):
-            left_out[counts].append(run.run_id)
-            continue
-        marks = _marks(result.batch_id, result.source, counts)
-        if repeated := [reason for mark, reason in marks.items() if mark in seen]:
-            left_out[repeated[0]].append(run.run_id)
-        else:
-            runs[run.run_id] = counts
-            alike += not batch.occasion.batch_id and (result.source, created.date()) == (source, now.date())
-        seen.update(marks)
-    left_out["damaged"] += catalog.damaged
-    notes = [
-        f"Not pooled: {counted(len(ids), 'run')} {reason}: {listed(ids, 3)}."
-        for reason, ids in left_out.items()
-        if ids
-    ]
-    if alike:
+    since = past.date - dt.timedelta(window.days) if window.days else None
+    looking, most = Recall(past, check, batch, own), window.runs - 1 if window.runs else None
+    in_time = (stored for stored in past.earlier if since is None or stored.date > since)
+    pooled = list(islice(looking.batches(in_time), most))
+    if len(pooled) == most:
+        since = pooled[-1].batch.date if pooled else past.date
+    notes, this = looking.notes(), past.entry
+    alike = sum(
+        (each.result.source, moment(each.result.created_at).date()) == (this.source, this.created.date())
+        for each in pooled
+    )
+    if alike and not (this.batch_id or this.as_of):
         # Leaving these out would switch the window off for a job that overwrites one file every hour.
         notes.append(
-            f"Pooled {counted(alike, 'run')} of today that also read {source}. If this run corrects one, "
+            f"Pooled {counted(alike, 'run')} of today that also read {this.source}. If this run corrects one, "
             "give both the same `--batch-id`."
         )
-    if runs and any(cutoff.median for cutoff in batch.cutoffs):
+    if pooled and any(cutoff.median for cutoff in batch.cutoffs):
         notes.append("Each pooled run was cut at its own median, so the cutoffs may differ.")
-    return EarlierRuns(runs, notes)
-
-
-def _comparable_counts(result: Result, check: Check, batch: Batch) -> list[Count] | str:
-    """The run's counts for this check's attributes, or why it has none to offer."""
-    attributes, settings = check.attributes(batch.definitions), check.settings()
-    if differing := differences(result, batch.definitions, attributes):
-        return f"with {' and '.join(_OTHERWISE[aspect] for aspect in differing)}"
-    for stored in result.checks:
-        alike = all(stored.settings.get(key) == settings.get(key) for key in ("by", "out_of_order"))
-        if (
-            stored.type == check.type
-            and alike
-            and {table.attribute for table in stored.tables} >= {*attributes}
-        ):
-            return [count for count in stored_counts(stored) if count.head.attribute in attributes]
-    return "without this check's tables"
-
-
-def _marks(batch_id: str | None, source: str, counts: Iterable[Count]) -> dict[Hashable, str]:
-    """Two runs that share a mark are of one batch. Each mark comes with its explanation."""
-    lines = frozenset((count.key, count.selected, count.total) for count in counts)
-    marks: dict[Hashable, str] = {lines: "with the same counts as a later one"}
-    if batch_id:
-        marks["id", batch_id] = "replaced by a later one with the same batch id"
-    if _DATE.search(source):
-        marks["source", source] = "replaced by a later one of the same dated source"
-    return marks
+    return EarlierRuns({each.result.run_id: each.counts for each in pooled}, notes, looking.doubts(since))

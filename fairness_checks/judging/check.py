@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
@@ -13,7 +13,8 @@ from fairness_checks.counting.batch import Batch
 from fairness_checks.counting.cells import Cells, Ints
 from fairness_checks.counting.keys import Need
 from fairness_checks.errors import did_you_mean
-from fairness_checks.judging.compare import WARN_ALPHA, Adjust, Evidence, Standard
+from fairness_checks.judging.compare import WARN_ALPHA, Adjust, Evidence, Standard, Verdicts
+from fairness_checks.judging.measures import RateRatio
 from fairness_checks.judging.pairs import HIGHEST, OVERALL
 from fairness_checks.judging.tables import Sheet
 from fairness_checks.judging.tally import Cohort, Head, SegmentKey, Tally, tally_cohorts
@@ -21,7 +22,7 @@ from fairness_checks.policy.base import Alpha, Many, MisplacedError, Name, Ratio
 from fairness_checks.policy.conditions import Condition, Outcome
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.groups import Split
-from fairness_checks.result import Accounting, Chart, Column
+from fairness_checks.result import Accounting, Chart, Column, RunningEvidence
 
 # Options that mean the same in every check that has them.
 MinRatio = Annotated[Ratio, Field(description="The lowest acceptable ratio.")]
@@ -104,6 +105,9 @@ class Judgement:
     without: Callable[[frozenset[SegmentKey]], Sequence[Sheet]] | None = None
     # Other values for the decision's cutoff that would satisfy this check, each with a note that says so.
     better_cutoffs: Sequence[tuple[float, str]] = ()
+    # For a ratio check, the verdicts on this batch alone: on its tables and, with `by`, on the segments together.
+    views: Callable[[], Sequence[Verdicts[RateRatio]]] | None = None
+    evidence: RunningEvidence | None = None
 
 
 class Check(Section):
@@ -134,6 +138,19 @@ class Check(Section):
 
     @abstractmethod
     def judge(self, batch: Batch) -> Judgement: ...
+
+    @property
+    def blocks_on_a_test(self) -> bool:
+        """Whether chance alone can make it block, as often as its `alpha` allows."""
+        options = dict(self)
+        is_tested = "alpha" in options and options.get("evidence") not in ("none", "interval_above")
+        return is_tested and self.severity == "fail"
+
+    def at_level(self, alpha: float) -> Self:
+        """The check with no more than this `alpha`, shared out over all that it tests."""
+        options = dict(self)
+        shared = {"adjust": "bonferroni"} if "adjust" in options else {}
+        return self.model_copy(update={"alpha": min(alpha, options["alpha"]), **shared})
 
     def attributes(self, definitions: Definitions) -> list[str]:
         return list(dict.fromkeys(self.groups or definitions.groups))

@@ -15,6 +15,7 @@ from fairness_checks.judging.pairs import LARGE_GROUP, NO_LINE, Pairing, Pairs
 from fairness_checks.judging.tables import Figures, indexes, plain
 from fairness_checks.judging.tally import Tally
 from fairness_checks.result import Code
+from fairness_checks.stats.evidence import gain
 from fairness_checks.stats.exact import as_harms, ratio, shortfall, surplus, survives_one_move
 from fairness_checks.stats.fisher import fisher_less, fisher_two_sided, table_probability
 from fairness_checks.stats.power import detectable_ratio, rows_needed
@@ -160,12 +161,12 @@ class RateRatio(Measure):
         return survives_one_move(*pairs.counts)
 
     def z_at_limit(self, pairs: Pairs) -> Floats:
-        # A ratio to the whole is a slightly lower ratio to the rest.
-        weight, limit = pairs.own_weight, self.min_ratio
-        if self.adverse:
-            # A group that is most of the whole cannot be below the limit, whatever the rest's rate.
-            return self._z(pairs, np.maximum((limit - weight) / (1 - weight), NEAR_THE_LIMIT))
-        return self._z(pairs, limit * (1 - weight) / (1 - limit * weight))
+        return self._z(pairs, self._to_the_rest(self.min_ratio, pairs))
+
+    def gain(self, pairs: Pairs, tolerated: float, target: float) -> Floats:
+        """The evidence that the true ratio is `target`, and not `tolerated`."""
+        ratios = self._to_the_rest(tolerated, pairs), self._to_the_rest(target, pairs)
+        return gain(*oriented(pairs.counts, self.adverse), *ratios)
 
     def estimate(self, pairs: Pairs) -> Estimate:
         low, high, p, z = self._against_the_rest(pairs)
@@ -222,6 +223,14 @@ class RateRatio(Measure):
 
     def _z(self, pairs: Pairs, true_ratio: Floats) -> Floats:
         return score_z(*oriented(pairs.counts, self.adverse), true_ratio)
+
+    def _to_the_rest(self, ratio: float, pairs: Pairs) -> Floats:
+        """Where the reference is `overall`, a ratio to the whole is a slightly lower ratio to the rest."""
+        weight = pairs.own_weight
+        if self.adverse:
+            # A group that is most of the whole cannot be far from it, whatever the rest's rate.
+            return np.maximum((ratio - weight) / (1 - weight), NEAR_THE_LIMIT)
+        return ratio * (1 - weight) / (1 - ratio * weight)
 
     def _to_the_whole(self, ratios: Floats, pairs: Pairs) -> Floats:
         """From a ratio to the rest to the ratio to the whole, which rises with it, where the reference is `overall`."""

@@ -303,6 +303,10 @@ def _statement(seen: Observation, facts: Facts) -> str:
             return (
                 f"{_many_rows(seen, facts)} are blank in {facts['within']}, so compared only with each other"
             )
+        case Code.RUNNING_EVIDENCE:
+            return _running_evidence(seen, facts)
+        case Code.HISTORY_INCOMPLETE:
+            return f"the history is incomplete, as {facts['reason']}"
         case Code.GROUP_MISSING:
             return f"{group} had {counted(facts['rows'], 'row')} in the baseline, and has none now"
         case Code.MIX_CHANGED:
@@ -327,6 +331,24 @@ def _uneven_loss(seen: Observation, facts: Facts) -> str:
         f"{lost['share']:.1%} of {seen.group}'s rows {fate} ({lost['lost']:,} of {facts['rows']:,}, against "
         f"{lost['others_share']:.1%} of the others', {_adjusted(seen)}): were they rejections, {low} would fail "
         f"against {high} at a ratio of {ratio_text(seen.ratio or 0)}"
+    )
+
+
+def _running_evidence(seen: Observation, facts: Facts) -> str:
+    evidence, limit = seen.details["evidence"], seen.details["limit"]
+    versus = "the overall rate" if facts.get("overall") else seen.versus
+    figures = f"{evidence:.1f}, against a limit of {limit:.1f}"
+    own = (
+        f"In this batch, {_rates(seen, facts)}" if "counts" in facts else "This batch does not have them both"
+    )
+    if "since" not in seen.details:
+        return f"evidence is building that {seen.group} is behind {versus}: it stands at {figures}. {own}"
+    clears = f"It clears when the evidence falls to {limit / 2:.1f}"
+    if facts.get("batches"):
+        clears += f", after about {counted(facts['batches'], 'fair batch', 'fair batches')} of this size"
+    return (
+        f"the running evidence that {seen.group} is behind {versus} has blocked since {seen.details['since']}, and "
+        f"stands at {figures}. {own}. {clears}, or with a new model version"
     )
 
 
@@ -370,6 +392,8 @@ def _circumstances(seen: Observation, facts: Facts) -> str:
         text += f", over {facts['runs']} runs"
     if "batch_alone" in seen.details:
         text += ", in this batch alone"
+    if "monitored" in seen.details:
+        text += "; under `monitor`, not enough for one batch to block"
     if "main_stage" in seen.details:
         text += f"; {facts['main_stage']} contributes most"
     if "lone_rows" in facts:

@@ -23,6 +23,7 @@ from fairness_checks.judging.tally import Cohort, Tally
 from fairness_checks.labels import label_key
 from fairness_checks.policy.groups import Split
 from fairness_checks.privacy import is_identifier
+from fairness_checks.stats.evidence import gain
 from fairness_checks.stats.score import normal_cdf
 from fairness_checks.stats.stratified import (
     EXACT_BELOW,
@@ -239,6 +240,16 @@ class StratifiedRatio(RateRatio):
         sums = self._sums(pairs, not self.adverse)
         ratios = divide(sums.group, sums.other)
         return np.where(np.abs(ratios - LOPSIDED) < _NEAR, LOPSIDED, ratios)
+
+    def gain(self, pairs: Pairs, tolerated: float, target: float) -> Floats:
+        ratios = self._to_the_rest(tolerated, pairs), self._to_the_rest(target, pairs)
+
+        def summed(layers: Layers, span: slice) -> Floats:
+            by_layer = (each[span][layers.pair] for each in ratios)
+            return layers.total(gain(layers.x, layers.n, layers.y, layers.m, *by_layer))
+
+        found: Floats = self.over_strata(pairs, summed)
+        return found
 
     def excess(self, pairs: Pairs) -> Floats:
         return self.strata.sums(pairs).excess

@@ -40,6 +40,16 @@ _STEPS: dict[str, Step] = {
     Code.ABOVE_MAX_DIFFERENCE: _GAP,
     Code.GAP: _GAP,
     Code.UNEXPLAINED_GAP: _GAP,
+    Code.RUNNING_EVIDENCE: Step(
+        "Find what changed when the running evidence began to rise.",
+        "The check’s chart shows when. Once the model is corrected, run it with a new `--model-version`, and the "
+        "evidence starts afresh.",
+        ("running evidence", "running_evidence"),
+    ),
+    Code.HISTORY_INCOMPLETE: Step(
+        "Restore the earlier runs: without them, a lasting gap can go unseen.",
+        "Give `--out` a place that outlives the job, such as a bucket. `fairness-checks docs` says what is damaged.",
+    ),
     Code.ADVERSE_GAP: Step(
         "Review the gap in unfavourable results.",
         "If the decision is a harm, such as a layoff, write `decision` as that harm and add `adverse: true`. "

@@ -18,7 +18,7 @@ from fairness_checks.reports.html.charts import LineChart, Mark, RowChart
 from fairness_checks.reports.html.glossary import column_term
 from fairness_checks.reports.html.grids import Grid, funnel_grid, heat_map
 from fairness_checks.reports.html.words import Glossary
-from fairness_checks.result import Accounting, CheckResult, GroupRow, Result, Status
+from fairness_checks.result import Accounting, Chart, CheckResult, Curve, GroupRow, Result, Status
 from fairness_checks.stored.summary import backticks_mark_code
 
 _LONGEST_POLICY = 50_000
@@ -128,7 +128,7 @@ class CheckView:
         self.check, self.section, self.anchor = check, section, anchor
         self.sentence = sentences.check_sentence(check)
         self.title, self.question = titles.title(check.type, check.name), titles.question(check)
-        self.settings = list(titles.settings(check))
+        self.settings = [*titles.settings(check), *titles.monitor(check, run.result.policy)]
         self.set_aside = None if check.accounting == run.result.accounting else _set_aside(check.accounting)
         self.tables = [
             TableView(run, check, panel, f"{anchor}-{at}") for at, panel in enumerate(section.panels)
@@ -140,6 +140,22 @@ class CheckView:
             )
             for each in section.funnels
         ]
+
+    @property
+    def evidence(self) -> LineChart | None:
+        """The running evidence as a share of its limit, which differs from pair to pair."""
+        trail = self.check.evidence.trail if self.check.evidence else ()
+        if not trail:
+            return None
+        points = [(at + 1 - len(trail), evidence / limit) for at, (_, evidence, limit) in enumerate(trail)]
+        chart = Chart(
+            kind="lines",
+            x_label=f"Batches before this one, from {trail[0][0]} to {trail[-1][0]}",
+            y_label="Running evidence of a lasting gap, as a share of its limit",
+            rules=(0.5, 1),
+        )
+        curve = Curve(name="The pair with the most evidence", points=points, percent=True)
+        return LineChart(chart, [curve], reaching=(min(-len(trail), -5), 0))
 
 
 class RowView(NamedTuple):

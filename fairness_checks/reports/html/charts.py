@@ -135,16 +135,21 @@ class Line(NamedTuple):
 
 
 class LineChart:
-    """A `lines` chart. There was no room for `left_out` curves, and the check fails at each `failing` x."""
+    """A `lines` chart. There was no room for `left_out` curves, and the check fails at each `failing` x.
+
+    The axes take in the point `reaching` too.
+    """
 
     def __init__(
-        self, chart: Chart, curves: Sequence[Curve], left_out: int = 0, failing: Sequence[float] = ()
+        self, chart: Chart, curves: Sequence[Curve], left_out: int = 0, failing: Sequence[float] = (), reaching: tuple[float, float] | None = None
     ) -> None:
         self.chart, self.left_out = chart, left_out
         points = [(x, y) for curve in curves for x, y in curve.points if finite(x) and finite(y)]
         xs, ys = [x for x, _ in points], [y for _, y in points]
         ys += [limit for curve in curves for interval in curve.intervals for limit in interval]
         self.empty = not points
+        if reaching:
+            xs, ys = [*xs, reaching[0]], [*ys, reaching[1]]
         if chart.diagonal:
             xs = ys = [*xs, *ys]
         self.x = Axis.around(xs, [chart.marker] if finite(chart.marker) else [])

@@ -73,6 +73,18 @@ TERMS = {
         "To add several batches’ counts together and judge them as one, so that small groups have enough "
         "rows. A check’s `window` pools it with earlier runs.",
     ),
+    "monitor": Term(
+        "Monitor",
+        "A job that runs every night would soon be blocked by luck. Under `monitor`, the risk of a false block is "
+        "for the whole policy and a whole year. One batch then blocks only on very strong evidence, and a gap that "
+        "would otherwise fail is a warning.",
+    ),
+    "running_evidence": Term(
+        "Running evidence",
+        "A score for each pair of groups, carried from batch to batch. It rises when one group is well behind the "
+        "other, and falls when they are treated alike. At its limit the check blocks, until it has fallen to half "
+        "of that or the model’s version changes.",
+    ),
     # Rates
     "rate": Term("Rate", "The share of a group with the result being counted, such as being selected."),
     "adverse_rate": Term(

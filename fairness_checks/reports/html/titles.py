@@ -108,6 +108,15 @@ def settings(check: CheckResult) -> Iterator[Setting]:
             yield setting
 
 
+def monitor(check: CheckResult, policy: dict[str, Any]) -> Iterator[Setting]:
+    """The policy's `monitor`, beside each check whose alpha it tightens."""
+    stated, settings = policy.get("monitor"), check.settings
+    is_tested = "alpha" in settings and settings.get("evidence") not in ("none", "interval_above")
+    if stated and is_tested and settings["severity"] == "fail":
+        risk = f"a {_percent(stated['alpha'])} risk of a false block in {counted(stated['runs_per_year'], 'run')}"
+        yield Setting("Monitor", risk, "monitor")
+
+
 def _limit(check: CheckResult, option: str, value: Any) -> Setting | None:
     match option:
         case "min_ratio":

@@ -149,7 +149,9 @@ class Recall:
     batch ids or dated file names also tell them apart, and a check with strata needs runs that had the same.
     """
 
-    def __init__(self, past: Past, check: Check, batch: Batch, own: Tally, *, for_evidence: bool = False) -> None:
+    def __init__(
+        self, past: Past, check: Check, batch: Batch, own: Tally, *, for_evidence: bool = False
+    ) -> None:
         self.past = past
         self.left_out: dict[str, list[str]] = defaultdict(list)
         self.damaged = list(past.damaged)

@@ -4,13 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 from fairness_checks import load_policy, validate
 from fairness_checks.errors import PolicyError
 from tests.checks.trials import share_flagged, trials_frame, trials_policy
+from tests.history import nights as nightly
+from tests.history.nights import POLICY
 from tests.support import ROOT, cli, codes, frame_of, judge_counts, lines_of
-
-POLICY = {"name": "Nightly", "data": {"count": "n"}, "groups": "g", "decision": "hired"}
 
 
 def low(night):
@@ -18,20 +19,7 @@ def low(night):
     return {"a": (18, 100 + night), "b": (29, 100)}
 
 
-class Nights:
-    """Runs one after another, each stored where the next will look."""
-
-    def __init__(self, folder):
-        self.folder, self.count = folder, 0
-
-    def store(self, result, days_ago=0):
-        self.count += 1
-        created = dt.datetime.now(dt.UTC) - dt.timedelta(days_ago)
-        stored = replace(result, run_id=f"run-{self.count:03}", created_at=created.isoformat())
-        (self.folder / "runs" / stored.run_id).mkdir(parents=True)
-        (self.folder / "runs" / stored.run_id / "result.json").write_text(stored.to_json())
-        return result
-
+class Nights(nightly.Nights):
     def run(self, data, *, days_ago=0, batch_id=None, policy=(), check="disparate_impact", **options):
         policy = {**POLICY, "checks": [{check: {"window": {"runs": 7}, **options}}], **dict(policy)}
         data = frame_of(data) if isinstance(data, dict) else data
@@ -137,14 +125,14 @@ def test_runs_that_counted_something_else_are_named_and_left_out(nights, changes
 
 
 @pytest.mark.parametrize("damage", [lambda text: text[:200], lambda text: text.replace(":18,", ":1800,")])
-def test_a_damaged_run_is_noted(nights, tmp_path, damage):
+def test_a_damaged_run_warns(nights, tmp_path, damage):
     nights.run(low(0))
     nights.run(low(1))
     file = tmp_path / "runs/run-001/result.json"
     file.write_text(damage(file.read_text()))
     result = nights.run(low(2))
     assert line(result)["total"] == 200
-    assert "Not pooled: 1 run damaged: 'run-001'." in notes(result)
+    assert any("1 stored run is damaged: 'run-001'" in found.message for found in result.findings("warn"))
 
 
 @pytest.mark.parametrize(
@@ -198,6 +186,71 @@ def test_a_funnel_is_pooled_stage_by_stage(nights):
     assert [table.status for table in result.checks[0].tables] == ["pass", "fail", "fail"]
 
 
+def windowed(**window):
+    return {"checks": [{"disparate_impact": {"window": window}}]}
+
+
+def pooled_nights(result):
+    """Night k has 2**k people in group a, beside the first hundred."""
+    extra = line(result, "a")["total"] - 100 * (result.checks[0].tables[0].details["pooled_runs"] + 1)
+    return [night for night in range(40) if extra >> night & 1]
+
+
+def marked(night):
+    return {"a": ((100 + 2**night) // 2, 100 + 2**night), "b": (50, 100)}
+
+
+def test_clearing_night_22_after_night_39_pools_the_nights_before_it(nights):
+    for night in range(14, 40):
+        nights.night(night, marked(night), windowed(runs=7))
+    assert pooled_nights(nights.night(22, marked(22), windowed(runs=7))) == list(range(16, 23))
+
+
+def test_a_rerun_by_its_id_alone_keeps_its_place(nights):
+    for night in (0, 1, 2, 3, 1):
+        result = nights.night(None, marked(night), windowed(runs=7), batch_id=f"night {night}")
+    assert pooled_nights(result) == [0, 1]
+
+
+def test_a_backfill_goes_by_the_dates_of_its_batches(nights):
+    for night in range(12):
+        result = nights.night(night, marked(night), windowed(days=7))
+    assert pooled_nights(result) == list(range(5, 12))
+
+
+def test_a_date_in_a_folders_name_does_not_make_one_batch(nights, tmp_path):
+    latest = tmp_path / "model_20260301/latest.csv"
+    latest.parent.mkdir()
+    for night in range(3):
+        frame_of(marked(night)).to_csv(latest, index=False)
+        result = nights.night(None, latest, windowed(runs=7))
+    assert pooled_nights(result) == [0, 1, 2]
+
+
+def test_one_large_fair_night_leaves_the_warnings_after_it(nights):
+    nights.run({"a": (15_000, 50_000), "b": (15_000, 50_000)})
+    assert [nights.run(low(night)).status for night in range(6)] == ["warn"] * 6
+
+
+def test_a_new_model_version_is_not_pooled_with_the_old(nights):
+    nights.night(0, marked(0), windowed(runs=7), model_version="1")
+    result = nights.night(1, marked(1), windowed(runs=7), model_version="2")
+    assert (pooled_nights(result), "starts afresh" in notes(result)) == ([1], True)
+
+
+def test_two_unnamed_policies_cannot_pool_each_other(tmp_path):
+    frame_of(low(0)).to_csv(tmp_path / "decisions.csv", index=False)
+    (tmp_path / "policy.yml").write_text(
+        "data: {path: decisions.csv, count: n}\ngroups: g\ndecision: hired\n"
+        "checks: [{disparate_impact: {window: {runs: 7}}}]\n"
+    )
+    for command in ("run", "lint"):
+        done = cli(command, "policy.yml", cwd=tmp_path)
+        assert (done.returncode, "Give it a `name`" in done.stderr) == (2, True)
+    starters = [cli("init", "decisions.csv", "--out", "-", cwd=tmp_path).stdout for _ in range(2)]
+    assert len({yaml.safe_load(text)["name"] for text in starters}) == 2
+
+
 def test_a_trend_from_one_file():
     days = {"2027-01-05": 50, "2027-01-20": 48, "2027-02-03": 20}
     data = pd.concat(frame_of({"a": (x, 100), "b": (50, 100)}).assign(day=day) for day, x in days.items())
@@ -211,7 +264,7 @@ def test_a_trend_from_one_file():
 
 def test_a_window_needs_a_history_and_a_length():
     with pytest.raises(PolicyError, match="no folder of stored runs"):
-        judge_counts(low(0), window={"runs": 3})
+        validate(frame_of(low(0)), POLICY | windowed(runs=3))
     with pytest.raises(PolicyError, match="how far back"):
         load_policy({**POLICY, "checks": [{"disparate_impact": {"window": {}}}]})
 

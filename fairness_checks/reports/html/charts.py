@@ -141,7 +141,12 @@ class LineChart:
     """
 
     def __init__(
-        self, chart: Chart, curves: Sequence[Curve], left_out: int = 0, failing: Sequence[float] = (), reaching: tuple[float, float] | None = None
+        self,
+        chart: Chart,
+        curves: Sequence[Curve],
+        left_out: int = 0,
+        failing: Sequence[float] = (),
+        reaching: tuple[float, float] | None = None,
     ) -> None:
         self.chart, self.left_out = chart, left_out
         points = [(x, y) for curve in curves for x, y in curve.points if finite(x) and finite(y)]

@@ -1,6 +1,5 @@
 """Databases whose rules are not known, and versions of SQLAlchemy that cannot count."""
 
-
 import pytest
 import sqlalchemy as sa
 from sqlalchemy.dialects import registry

@@ -6,7 +6,6 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from itertools import chain, islice, product, repeat
 from pathlib import Path
 

@@ -130,7 +130,10 @@ def test_one_batch_blocks_at_its_part_of_the_year(rows, others, parts):
     untested.append({"disparate_impact": {"evidence": "none", "min_ratio": 0.1}})
     checks = ["disparate_impact", *[{"unknown_bucket": {"required": False}}] * others, *untested]
     for x in range(48, 58):
-        result = validate(frame_of({"A": (x, 300), "B": (300, 1000)}), POLICY | {"monitor": {"rows": rows}, "checks": checks})
+        result = validate(
+            frame_of({"A": (x, 300), "B": (300, 1000)}),
+            POLICY | {"monitor": {"rows": rows}, "checks": checks},
+        )
         p = 2 * stats.fisher_exact([[x, 300 - x], [300, 700]], "less").pvalue
         assert ("below_threshold" in codes(result, "fail")) == (p < 0.05 / parts / 365), x
 
@@ -173,7 +176,9 @@ def test_a_segment_keeps_its_evidence_while_it_is_away(nights):
     for at in range(6):
         assert nights.night(at, [LOW, other], policy).blocked == (at == 5)
     assert nights.night(6, [None, other], policy).status == "pass"
-    assert [found.details["since"] for found in nights.night(7, [LOW, other], policy).findings("fail")] == ["2026-01-06"]
+    assert [found.details["since"] for found in nights.night(7, [LOW, other], policy).findings("fail")] == [
+        "2026-01-06"
+    ]
 
 
 def test_a_funnel_and_a_harm_build_the_same_evidence(tmp_path):
@@ -200,7 +205,13 @@ def test_the_alarm_clears_with_the_pairs_that_echo_it(nights):
 
 
 def test_a_waiver_covers_running_evidence_down_to_its_floor(nights):
-    waiver = {"check": "disparate_impact", "attribute": "g", "group": "A", "owner": "Risk", "reason": "Reviewed"}
+    waiver = {
+        "check": "disparate_impact",
+        "attribute": "g",
+        "group": "A",
+        "owner": "Risk",
+        "reason": "Reviewed",
+    }
     policy = {"waivers": [waiver | {"expires": "2999-01-01", "min_ratio": 0.6}]}
     assert [nights.night(at, LOW, policy).status for at in range(6)] == ["warn"] * 6
     assert nights.night(6, {"A": (53, 300), "B": (300, 1000)}, policy).blocked
@@ -256,7 +267,9 @@ def test_the_command_line_dates_batches_and_versions(tmp_path):
         assert (done.returncode, problem in done.stderr) == (2, True)
 
 
-@pytest.mark.parametrize("given", [day(0), "2026-01-01", "2026-01-01T01:00+01:00", pd.Timestamp("2026-01-01")])
+@pytest.mark.parametrize(
+    "given", [day(0), "2026-01-01", "2026-01-01T01:00+01:00", pd.Timestamp("2026-01-01")]
+)
 def test_a_date_may_be_given_in_several_ways(given):
     assert validate(frame_of(FAIR), POLICY | MONITOR, as_of=given).as_of == "2026-01-01T00:00:00+00:00"
 

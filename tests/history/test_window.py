@@ -1,5 +1,3 @@
-import datetime as dt
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd

@@ -58,18 +58,16 @@ class Cause:
     @property
     def also(self) -> str:
         """A sentence on where else it shows, or nothing."""
-        if not self.repeats:
-            return ""
         places = _places(self.lead, self.repeats)
         others = counted(len(self.repeats), "more finding")
-        return f"It also shows {_in_a_row(places)} ({others})." if places else f"It shows in {others}."
+        return f"It also shows {_in_a_row(places)} ({others})." if places else ""
 
     @property
     def reason(self) -> Reason:
-        message = self.lead.finding.message
+        message, also = self.lead.finding.message, self.also
         return Reason(
             status=self.status,
-            message=f"{message.rstrip('.')}. {self.also}" if self.repeats else message,
+            message=f"{message.rstrip('.')}. {also}" if also else message,
             findings=1 + len(self.repeats),
         )
 

@@ -24,6 +24,8 @@ from fairness_checks.wording import counted, listed
 
 _DATE = re.compile(r"(?<![0-9])20[0-9]{2}([-_]?)(0[1-9]|1[0-2])\1(0[1-9]|[12][0-9]|3[01])(?![0-9])")
 _OTHERWISE = {"groups": "other groups", "decision": "another decision or cutoff", "filters": "other filters"}
+# So many times in a row is no accident.
+_A_HABIT = 3
 _REPLACED = "replaced by a later one of the same batch"
 
 
@@ -92,7 +94,7 @@ class Past:
         before = [batch for batch in stored if batch.date < self.date]
         self.lost = [batch for batch in before if batch.latest not in self.stored_ids]
         self.earlier = [present for batch in before if (present := self._present(batch)).runs]
-        self.is_wiped = occasion.continued and not own
+        self.standstill = list(_standstill(occasion, own, this))
         self.fresh_start = ""
         if own and not alike:
             named = f"Model version {version!r} is new" if version else "This run has no model version"
@@ -108,6 +110,29 @@ class Past:
 
     def _present(self, batch: StoredBatch) -> StoredBatch:
         return batch._replace(runs=[run for run in batch.runs if run.run_id in self.stored_ids])
+
+
+def _standstill(occasion: Occasion, runs: Sequence[RunSummary], this: StoredBatch) -> Iterator[str]:
+    """Signs that the job is set up so that nothing ever adds up. `runs` are the policy's, oldest first."""
+    if occasion.continued and not runs:
+        yield (
+            "this job has run before, but none of its runs is stored. Keep the reports where they outlive the "
+            "worker, such as in a bucket"
+        )
+    days = {run.created_at[:10] for run in this.runs}
+    if min(len(days), len({run.fingerprint for run in this.runs})) >= _A_HABIT:
+        yield (
+            f"runs on {len(days):,} days with different counts all named this one batch, and replace each other. "
+            "Give each batch its own `as_of` or `batch_id`"
+        )
+    # A batch that is run again says nothing of how often the version changes.
+    versions = list({run.as_of or run.fingerprint: run.model_version for run in runs}.values())
+    latest = [*versions[-_A_HABIT:], occasion.model_version]
+    if len(set(latest)) > _A_HABIT and not any(version in versions[:-_A_HABIT] for version in latest):
+        yield (
+            f"the model version was new in each of the last {len(latest)} batches, and starts it afresh each time. "
+            "For a model that is retrained for every batch, change the version only with its design"
+        )
 
 
 # The folder is read once for all of a run's checks.
@@ -176,14 +201,9 @@ class Recall:
 
     def doubts(self, since: dt.datetime | None, expected: Iterable[str] = ()) -> list[str]:
         """What is missing of the history from this date on, and of the runs that are `expected` to be there."""
-        past, doubts = self.past, []
+        past, doubts = self.past, list(self.past.standstill)
         lost = [batch.latest for batch in past.lost if since is None or batch.date >= since]
         lost = list(dict.fromkeys([*lost, *(run for run in expected if run not in past.stored_ids)]))
-        if past.is_wiped:
-            doubts.append(
-                "this job has run before, but none of its runs is stored. Keep the reports where they outlive the "
-                "worker, such as in a bucket"
-            )
         if lost:
             doubts.append(
                 f"{counted(len(lost), 'earlier run has', 'earlier runs have')} gone: {listed(lost, 3)}"

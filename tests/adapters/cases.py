@@ -182,3 +182,14 @@ def run_python(script, folder):
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
     command = [sys.executable, "-c", script]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+
+
+LOW_NIGHT = frame_of({"A": (60, 300), "B": (300, 1000)})
+MONITORED = {
+    "name": "Nightly",
+    "data": {"count": "n"},
+    "groups": "g",
+    "decision": "hired",
+    "monitor": {"rows": "new"},
+    "checks": ["disparate_impact"],
+}

@@ -18,7 +18,9 @@ from fairness_checks.policy.source import Source
 from tests.adapters.cases import (
     CONFIGS,
     FAILING,
+    LOW_NIGHT,
     MESSAGE,
+    MONITORED,
     PASSING,
     REFERENCE,
     SCREEN,
@@ -87,6 +89,31 @@ def test_a_window_pools_the_policys_stored_runs(source, tmp_path):
     assert_same_run(source.batch(frame), policy, expected, history=tmp_path, history_batch_id="night 4")
     forgetful = source.batch(frame).validate(fx.suite_from_policy(policy))
     assert "Pass `history=`" in forgetful.results[0].exception_info["exception_message"]
+
+
+@on_pandas
+@pytest.mark.parametrize("dated", [True, False])
+def test_a_suite_records_its_runs_and_shares_the_years_budget_as_the_policy_does(source, tmp_path, dated):
+    checks = [
+        "disparate_impact",
+        {"disparate_impact": {"within": "site"}},
+        {"unknown_bucket": {"required": False}},
+    ]
+    policy, blocked = MONITORED | {"checks": checks}, []
+    for number in range(1, 7):
+        frame = LOW_NIGHT.assign(site="x", n=LOW_NIGHT.n + number * (LOW_NIGHT.index == 3))
+        as_of = f"2026-01-0{number}" if dated else None
+        expected = fairness_checks.validate(frame, policy, history=tmp_path / "whole", as_of=as_of)
+        fairness_checks.write_run(expected, tmp_path / "whole")
+        outcome = source.batch(frame).validate(
+            fx.suite_from_policy(policy, history=tmp_path / "gx", as_of=as_of)
+        )
+        messages = {
+            each.result["details"]["name"]: each.result["details"]["message"] for each in outcome.results
+        }
+        assert messages == {check.name: check.message for check in expected.checks}
+        blocked.append(not outcome.success)
+    assert blocked == [False] * 5 + [True]
 
 
 def test_a_suite_keeps_the_policys_waivers_severity_and_filters(source):

@@ -25,10 +25,13 @@ from fairness_checks import PolicyError
 from fairness_checks import pandera as fc
 from fairness_checks.adapters import policy_content, split_policy
 from fairness_checks.checks import check_types
+from fairness_checks.stored import stored_runs
 from tests.adapters.cases import (
     CONFIGS,
     FAILING,
+    LOW_NIGHT,
     MESSAGE,
+    MONITORED,
     PASSING,
     REFERENCE,
     SCREEN,
@@ -104,6 +107,19 @@ def test_a_window_pools_the_policys_stored_runs(tmp_path):
     assert "over 5 runs" in expected.explain()
     schema = pa.DataFrameSchema.from_yaml(pa.DataFrameSchema(checks=fc.from_policy(policy, **run)).to_yaml())
     assert_same_verdict(lambda: schema.validate(frame, lazy=True), expected)
+
+
+def test_a_check_with_a_history_records_its_runs_and_so_blocks_a_lasting_gap(tmp_path):
+    def night(number):
+        check = fc.from_policy(MONITORED, history=tmp_path, as_of=f"2026-01-0{number}", model_version="7")
+        pa.DataFrameSchema.from_yaml(pa.DataFrameSchema(checks=check).to_yaml()).validate(LOW_NIGHT)
+
+    for number in range(1, 5):
+        with pytest.warns(pa.errors.SchemaWarning, match="not enough for one batch"):
+            night(number)
+    with pytest.raises(pa.errors.SchemaError, match="has blocked since 2026-01-05"):
+        night(5)
+    assert [run.model_version for run in stored_runs(tmp_path)] == ["7"] * 5
 
 
 def test_a_policy_keeps_its_waivers_severity_and_filters(on):

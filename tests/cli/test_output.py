@@ -143,7 +143,12 @@ def test_the_library_refuses_such_a_url_too(tmp_path, monkeypatch, url, form):
 
 
 def test_a_mistyped_url_is_not_an_empty_history():
-    policy = {"groups": "g", "decision": "hired", "checks": [{"disparate_impact": {"window": {"runs": 3}}}]}
+    policy = {
+        "name": "Nightly",
+        "groups": "g",
+        "decision": "hired",
+        "checks": [{"disparate_impact": {"window": {"runs": 3}}}],
+    }
     with pytest.raises(ReportError, match="`history` looks like a URL"):
         validate(frame_of({"A": (5, 9), "B": (5, 9)}), policy, history="s3:/bucket/reports")
 

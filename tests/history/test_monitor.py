@@ -228,6 +228,17 @@ def test_missing_or_damaged_history_warns(nights, tmp_path):
     assert "1 stored run is damaged: 'run-005'" in nights.night(5, FAIR).explain()
 
 
+def test_a_set_up_in_which_nothing_adds_up_warns(tmp_path):
+    retrained, stuck = Nights(tmp_path / "a", **MONITOR), Nights(tmp_path / "b", **MONITOR)
+    results = [retrained.night(at, FAIR, model_version=f"build {at}") for at in range(5)]
+    assert [result.status for result in results] == ["pass", "pass", "pass", "warn", "warn"]
+    assert "new in each of the last 4 batches" in results[-1].explain()
+    for at in range(4):
+        frame = frame_of({"A": (90 + at, 300), "B": (300, 1000)})
+        result = stuck.store(validate(frame, stuck.policy, history=stuck.folder, batch_id="tonight"), 3 - at)
+        assert ("all named this one batch" in result.explain()) == (at == 3)
+
+
 def test_deleting_runs_loses_no_evidence_in_silence(tmp_path):
     def night(at):
         result = validate(frame_of(LOW), POLICY | MONITOR, history=tmp_path, as_of=day(at))

@@ -14,7 +14,7 @@ SUITE := --numprocesses 2 --ignore $(PANDERA_SPARK) --ignore $(SNOWFLAKE)
 # These import Airflow and Spark, which `make test` does not install, so they hold no doctests.
 NO_DOCTESTS := fairness_checks/airflow.py fairness_checks/sources/databases/spark.py
 
-.PHONY: demo test test-heavy test-all lint benchmark
+.PHONY: demo test test-heavy test-airflow test-all lint benchmark
 .NOTPARALLEL:
 
 demo: $(VENV)/installed
@@ -32,6 +32,11 @@ test-heavy: $(VENV)/installed-dev $(VENV)/pandas2 $(VENV)/fakesnow
 	PYTHONPATH="$(abspath $(VENV)/pandas2)" $(PYTEST) --numprocesses 1 $(PANDERA_SPARK)
 	PYTHONPATH="$(abspath $(VENV)/fakesnow)" $(PYTEST) --numprocesses 1 $(SNOWFLAKE)
 	$(PYTEST) $(SUITE) -m "$(HEAVY)"
+
+# The Airflow tests again, on the oldest release or on another: make test-airflow AIRFLOW=3.1.8
+AIRFLOW ?= 2.11.0
+test-airflow: $(VENV)/installed-dev $(VENV)/airflow-$(AIRFLOW)/installed
+	FAIRNESS_TEST_AIRFLOW="$(abspath $(VENV)/airflow-$(AIRFLOW))/bin/python" $(PYTEST) --numprocesses 1 tests/airflow
 
 # DONE=test leaves out the half that has just been run.
 test-all: $(filter-out $(DONE),test test-heavy)
@@ -63,3 +68,11 @@ $(VENV)/fakesnow: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-deps --target $@ fakesnow==0.12.1 sqlglot==30.22.0 \
 		snowflake-connector-python==4.8.1 snowflake-sqlalchemy==1.11.1 asn1crypto==1.5.1 filelock==4.7.0 \
 		platformdirs==4.16.0 pyopenssl==26.5.1 sortedcontainers==2.4.0 sqlalchemy==2.0.44 tomlkit==0.15.3
+
+# Older Airflows admit later releases of the last three packages than they were made for.
+$(VENV)/airflow-%/installed: pyproject.toml $(wildcard constraints-airflow-*.txt)
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-compile $(addprefix --constraint ,$(wildcard constraints-airflow-$*.txt)) \
+		--editable '.[airflow,s3]' apache-airflow==$* apache-airflow-providers-postgres apache-airflow-providers-standard \
+		'cryptography<46' 'sqlalchemy<2.1' 'universal-pathlib<0.3'
+	touch $@

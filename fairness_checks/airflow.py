@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 from urllib.parse import quote
 
-from airflow.sdk import BaseHook, BaseOperator, BaseOperatorLink
-from airflow.sdk.bases.skipmixin import SkipMixin
-from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundException
-from airflow.sdk.execution_time.xcom import XCom
+from airflow.providers.common.compat.sdk import (
+    AirflowFailException,
+    AirflowNotFoundException,
+    BaseHook,
+    BaseOperator,
+    BaseOperatorLink,
+    SkipMixin,
+    XCom,
+    determine_kwargs,
+)
 
 from fairness_checks.errors import FairnessError, PolicyError, SourceUnavailableError
 
 if TYPE_CHECKING:
-    from airflow.sdk import Context
+    from airflow.providers.common.compat.sdk import Context
 
     from fairness_checks.gate.policy import Policy
     from fairness_checks.result import Result
@@ -24,6 +32,8 @@ if TYPE_CHECKING:
 SUMMARY_KEY = "fairness_summary"
 REPORT_KEY = "fairness_report"
 _MOST_FINDINGS = 20
+# A template may turn any of these into nothing, which must not pass for leaving it out.
+_NEVER_EMPTY = ("data", "conn_id", "query", "out", "batch_id", "as_of", "model_version")
 # Trigger rules under which a task inherits the failure of any, or of all, of the tasks before it.
 _FAIL_WITH_ANY = {"all_success", "none_failed", "none_failed_min_one_success"}
 _FAIL_WITH_ALL = {"one_success"}
@@ -44,11 +54,12 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
     """Judge a batch by a policy, write the report, and stop what follows if the batch is blocked.
 
     `policy` is a mapping, or a path that starts from the DAG's folder. `data` overrides the policy's own:
-    a path or a URL or, with `conn_id`, a table. `query` stands in for a table. `out` is the folder of
-    reports, and `report_url` the address at which that folder is served. `batch_id` defaults to the run's id.
+    a path or a URL or, with `conn_id`, a table. `query` stands in for a table. `out` is the folder or URL
+    of reports and history, and `report_url` the address at which it is served. `batch_id` defaults to the
+    run's id, `as_of` to its logical date, and `model_version` to the policy's.
     """
 
-    template_fields = ("policy", "data", "conn_id", "query", "out", "report_url", "batch_id")
+    template_fields = ("policy", "report_url", *_NEVER_EMPTY)
     template_fields_renderers = {"query": "sql"}  # noqa: RUF012
     operator_extra_links = (ReportLink(),)
     inherits_from_skipmixin = _can_skip_downstream = True
@@ -65,6 +76,8 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
         out: str | os.PathLike[str] | None = None,
         report_url: str | None = None,
         batch_id: str | None = None,
+        as_of: str | dt.date | None = None,
+        model_version: str | None = None,
         **options: Any,
     ) -> None:
         super().__init__(**options)
@@ -78,11 +91,13 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
         self.query = query
         self.on_block = on_block
         self.strict = strict
-        self.out = _path_as_text(out)
+        # An ObjectStoragePath carries its connection, which its text would lose.
+        self.out = out if hasattr(out, "protocol") else _path_as_text(out)
         self.report_url = report_url
         self.batch_id = batch_id
-        # A template may turn any of these into nothing, which must not pass for leaving it out.
-        self._given = [name for name in ("data", "conn_id", "query") if getattr(self, name) is not None]
+        self.as_of = as_of
+        self.model_version = model_version
+        self._given = [name for name in _NEVER_EMPTY if getattr(self, name) is not None]
 
     def prepare_template(self) -> None:
         """Refuse a DAG that would hide the gate's failure. Airflow calls this when it reads the DAG's file."""
@@ -91,64 +106,46 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
             raise ValueError(problem)
 
     def execute(self, context: Context) -> dict[str, Any]:
-        """Judge the batch and return its summary. Only a source that cannot be reached is worth a retry."""
+        """Judge the batch and return its summary. Only what cannot be reached is worth a retry."""
         from click import unstyle
 
-        from fairness_checks.notify import notify
-        from fairness_checks.reports.site import write_run
         from fairness_checks.reports.terminal import terminal_text
-        from fairness_checks.stored import local_path
+        from fairness_checks.stored import place
         from fairness_checks.wording import inert
 
-        task = context["ti"]
-        try:
-            out = local_path(self.out or _default_folder(self), "`out`")
+        with _as_task_failure():
+            self._refuse_empty_templates()
             # A mapped task is only built now.
             problem = _hidden_failure(self)
             if problem:
                 raise PolicyError(problem)
+            out = place(self.out or _default_folder(self), "`out`")
             policy = self._load_policy()
-            result = self._validate(policy, out, self.batch_id or _run_name(context))
-        except SourceUnavailableError as error:
-            raise SourceUnavailableError(inert(str(error))) from None
-        except FairnessError as error:
-            raise AirflowFailException(inert(str(error))) from None
-
-        verdict = result.explain()
+            result = self._validate(policy, out, context)
         self.log.info("%s", inert(unstyle(terminal_text(result))))
-        summary = _summary(result)
-        link = None
-        try:
-            link = self._link(write_run(result, out), out)
-            task.xcom_push(key=REPORT_KEY, value=link)
-        except FairnessError as error:
-            raise AirflowFailException(f"{inert(str(error))} The verdict was: {verdict}") from None
-        finally:
-            summary["report"] = link
-            task.xcom_push(key=SUMMARY_KEY, value=summary)
-            problem = notify(policy, result, link)
-            if problem:
-                self.log.warning("%s", problem)
 
+        task, verdict = context["ti"], result.explain()
+        with _as_task_failure(f" The verdict was: {verdict}"):
+            link = self._report(policy, result, out, task)
         # One copy of a mapped task cannot skip a task that follows them all.
         if result.blocked and (self.on_block == "fail" or _is_mapped(task)):
             raise AirflowFailException(f"{verdict}\nReport: {link}")
         if result.blocked:
-            # Every later task, since a trigger rule such as none_failed would run after a skipped one.
-            following = self.get_flat_relatives(upstream=False)
-            self.skip(task, [later for later in following if not later.is_teardown])
-        return summary
+            self._skip_what_follows(context)
+        return _summary(result, link)
 
-    def _load_policy(self) -> Policy:
-        from fairness_checks.gate.policy import load_policy
-
+    def _refuse_empty_templates(self) -> None:
         for name in self._given:
             value = getattr(self, name)
             if value is None or (isinstance(value, str) and value.strip() in ("", "None")):
                 raise PolicyError(
-                    f"`{name}` came out empty, and the policy's own data may be another batch. "
+                    f"`{name}` came out empty, and its default may stand for something else. "
                     "Check the template, or the task that should return it."
                 )
+
+    def _load_policy(self) -> Policy:
+        from fairness_checks.gate.policy import load_policy
+
         folder = Path(self.dag.fileloc).parent
         given = self.policy
         policy = load_policy(folder / given if isinstance(given, str) else given, folder)
@@ -158,15 +155,38 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
             return policy.model_copy(update={"data": source})
         return policy
 
-    def _validate(self, policy: Policy, out: Path, batch_id: str) -> Result:
+    def _validate(self, policy: Policy, out: Path, context: Context) -> Result:
         from fairness_checks.gate.runner import validate
 
+        batch_id, as_of = self._batch(context)
         data = self._database(self.conn_id) if self.conn_id else self.data
         try:
-            return validate(data, policy, strict=self.strict, history=out, batch_id=batch_id)
+            return validate(
+                data,
+                policy,
+                strict=self.strict,
+                history=out,
+                batch_id=batch_id,
+                as_of=as_of,
+                model_version=self.model_version,
+                continued=bool(context.get("prev_start_date_success")),
+            )
         finally:
             if self.conn_id:
                 data.dispose()
+
+    def _batch(self, context: Context) -> tuple[str, dt.datetime]:
+        """The batch's id and date. A retry or a clear keeps both, and so replaces its batch in the history."""
+        from fairness_checks.policy.occasion import moment
+
+        task, run = context["ti"], context["dag_run"]
+        batch_id = str(self.batch_id or run.run_id)
+        as_of = moment(self.as_of or run.logical_date or run.run_after)
+        if _is_mapped(task):
+            # Runs that share either are one batch, and each copy has a batch of its own.
+            index = cast("int", task.map_index)
+            return f"{batch_id}[{index}]", as_of + dt.timedelta(microseconds=index)
+        return batch_id, as_of
 
     def _database(self, conn_id: str) -> Any:
         try:
@@ -179,11 +199,50 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
             )
         return hook.get_sqlalchemy_engine()
 
-    def _link(self, report: Path, out: Path) -> str:
-        if not self.report_url:
-            return report.absolute().as_uri()
-        page = report.resolve().relative_to(out.resolve())
-        return f"{self.report_url.rstrip('/')}/{quote(page.as_posix())}"
+    def _report(self, policy: Policy, result: Result, out: Path, task: Any) -> str:
+        """Store the run and return its link. The verdict is told even if it cannot be stored."""
+        from fairness_checks.notify import notify
+        from fairness_checks.reports.site import write_run
+
+        link, retrying = None, False
+        try:
+            link = self._link(write_run(result, out), out)
+            task.xcom_push(key=REPORT_KEY, value=link)
+            return link
+        except SourceUnavailableError:
+            retrying = task.try_number <= task.max_tries
+            raise
+        finally:
+            task.xcom_push(key=SUMMARY_KEY, value=_summary(result, link))
+            # Only the last try calls the webhook, so that a batch is announced once.
+            problem = None if retrying else notify(policy, result, link)
+            if problem:
+                self.log.warning("%s", problem)
+
+    def _link(self, page: Path, out: Path) -> str:
+        if self.report_url:
+            return f"{self.report_url.rstrip('/')}/{quote('/'.join(page.parts[len(out.parts) :]))}"
+        return str(page) if "://" in str(page) else page.absolute().as_uri()
+
+    def _skip_what_follows(self, context: Context) -> None:
+        """Every later task, since a trigger rule such as none_failed would run after a skipped one."""
+        later = [task for task in self.get_flat_relatives(upstream=False) if not task.is_teardown]
+        # Airflow 2 asks for the run and its date, and Airflow 3 for the task.
+        offered = {"tasks": later, "ti": context["ti"], "dag_run": context["dag_run"], "execution_date": None}
+        self.skip(**determine_kwargs(self.skip, (), offered))
+
+
+@contextmanager
+def _as_task_failure(afterword: str = "") -> Iterator[None]:
+    """Airflow retries any exception but AirflowFailException."""
+    from fairness_checks.wording import inert
+
+    try:
+        yield
+    except SourceUnavailableError as error:
+        raise SourceUnavailableError(inert(str(error)) + afterword) from None
+    except FairnessError as error:
+        raise AirflowFailException(inert(str(error)) + afterword) from None
 
 
 def _path_as_text(value: Any) -> Any:
@@ -200,13 +259,7 @@ def _default_folder(gate: BaseOperator) -> Path:
     return home / "fairness-reports" / gate.dag_id / gate.task_id
 
 
-def _run_name(context: Context) -> str:
-    """The default batch id. It is the same for every try, so that a rerun replaces its batch in the history."""
-    task = context["ti"]
-    return context["run_id"] + (f"[{task.map_index}]" if _is_mapped(task) else "")
-
-
-def _summary(result: Result) -> dict[str, Any]:
+def _summary(result: Result, link: str | None) -> dict[str, Any]:
     return {
         "status": result.status,
         "blocked": result.blocked,
@@ -215,6 +268,7 @@ def _summary(result: Result) -> dict[str, Any]:
         "run_id": result.run_id,
         "checks": {check.name: check.status for check in result.checks},
         "findings": [reason.message for reason in result.reasons[:_MOST_FINDINGS]],
+        "report": link,
     }
 
 

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -9,7 +11,7 @@ from fairness_checks.reports.page import render_page
 from fairness_checks.reports.site import write_run
 from fairness_checks.stored import Catalog, load_result, results, stored_runs
 from tests.reports.pages import BLOCKED, PASSED, every_chart, example, marked_up
-from tests.support import judge_counts
+from tests.support import ROOT, judge_counts
 
 
 @pytest.mark.parametrize("make", [lambda: example("hiring_blocked"), every_chart, marked_up])
@@ -105,3 +107,13 @@ def test_damaged_summaries_are_ignored(damage, tmp_path):
     expected, file = stored_runs(tmp_path), tmp_path / ".summaries.json"
     file.write_text(damage(file.read_text()))
     assert stored_runs(tmp_path) == expected
+
+
+@pytest.mark.slow
+def test_a_local_run_does_not_import_fsspec(tmp_path):
+    script = (
+        "import sys; from fairness_checks.cli import exit_code; "
+        f"assert exit_code(['run', {str(ROOT / 'configs/rolling_window.yml')!r}]) == 0; "
+        "assert not {'fsspec', 'upath'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=False).returncode == 0

@@ -11,6 +11,7 @@ import click
 
 from fairness_checks.cli.printing import show, tell
 from fairness_checks.reports.atomic import write_export
+from fairness_checks.secrets import expand
 
 # Each kind's function and help. They are imported on use, to keep `--help` quick.
 _FROM_A_RESULT = {
@@ -84,17 +85,21 @@ def reweighing(policy_path: Path, data: str | None, out: Path | None) -> None:
     from fairness_checks.exports.reweighing import Factor, reweighing_factors
     from fairness_checks.exports.spreadsheets import csv_text
     from fairness_checks.gate.policy import load_policy
-    from fairness_checks.secrets import expand
 
     policy = load_policy(policy_path)
     factors = reweighing_factors(data, policy)
     own = [None if data else policy.data.path, policy.data.attributes and policy.data.attributes.path]
-    inputs = [policy.folder / Path(expand(path)).expanduser() for path in own if isinstance(path, str)]
-    inputs += [Path(expand(data)).expanduser()] if data else []
+    inputs = [_located(path, policy.folder) for path in own if isinstance(path, str)]
+    inputs += [_located(data, Path())] if data else []
     _deliver(csv_text(Factor._fields, factors), out, [policy_path, *inputs])
 
 
-def _deliver(content: str | bytes, out: Path | None, inputs: Iterable[Path]) -> None:
+def _located(source: str, folder: Path) -> str | Path:
+    source = expand(source)
+    return source if "://" in source else folder / Path(source).expanduser()
+
+
+def _deliver(content: str | bytes, out: Path | None, inputs: Iterable[str | Path]) -> None:
     if out is None:
         show(content, exported=True)
     else:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import contextlib
 import glob
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from fairness_checks.errors import ReportError
 from fairness_checks.stored.places import files_at, in_store
 
 
-def write_export(content: bytes, out: Path, inputs: Iterable[Path]) -> None:
-    """Write a file, but never over or into what it was made from. `inputs` are files, folders or globs."""
+def write_export(content: bytes, out: Path, inputs: Iterable[str | Path]) -> None:
+    """Write a file, but never over or into what it was made from. `inputs` are paths, URLs or globs."""
     if in_store(out):
-        target, clash = out, any(f"{out}/".startswith(f"{source}/") for source in inputs)
+        target, clash = out, any(_covers(str(source), str(out)) for source in inputs)
     else:
         target = out.resolve()
         if target.exists() and not target.is_file():
@@ -26,9 +27,15 @@ def write_export(content: bytes, out: Path, inputs: Iterable[Path]) -> None:
         replace_file(target, content)
 
 
-def _on_disk(inputs: Iterable[Path]) -> Iterator[Path]:
+def _covers(source: str, url: str) -> bool:
+    """Whether a source names this object or a folder above it, as it stands or as a glob."""
+    folder = source.rstrip("/") + "/"
+    return f"{url}/".startswith(folder) or fnmatchcase(f"{url}/", folder.replace("**/", "*") + "*")
+
+
+def _on_disk(inputs: Iterable[str | Path]) -> Iterator[Path]:
     for source in inputs:
-        if not in_store(source):
+        if isinstance(source, Path) and not in_store(source):
             yield source
             yield from map(Path, glob.iglob(str(source), recursive=True))  # noqa: PTH207
 

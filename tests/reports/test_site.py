@@ -68,6 +68,22 @@ def test_the_index_lists_each_policy_and_charts_its_worst_ratio(tmp_path):
     assert "1 of 3 runs blocked" in text_of(index(tmp_path))
 
 
+def test_the_index_shows_batch_dates_and_models_and_charts_a_backfill_in_its_place(tmp_path):
+    nights = [(PASSED, "02T00:00", "<v2>"), (BLOCKED, "03T06:30", "<v2>"), (WARNED, "01T00:00", "v1")]
+    for counts, day, model in nights:
+        write_run(
+            replace(judge_counts(counts), as_of=f"2026-03-{day}:00+00:00", model_version=model), tmp_path
+        )
+    assert re.findall(r"<title>Batch of 2026-(.*?) for", index(tmp_path)) == [
+        "03-01: 0.70",
+        "03-02: 0.96",
+        "03-03 06:30:00 UTC: 0.60",
+    ]
+    assert re.findall(r'dy="20"[^>]*>(.*?)<', index(tmp_path)) == ["2026-03-01", "2026-03-03"]
+    assert re.findall(r">Model (.*?)<", index(tmp_path)) == ["v1", "&lt;v2&gt;", "&lt;v2&gt;"]
+    assert ">Batch of 2026-03-01</span>" in index(tmp_path)
+
+
 def test_the_index_shows_a_strict_warning_as_blocked_and_marks_a_changed_policy(tmp_path):
     write_run(replace(judge_counts(PASSED, min_ratio=0.7), created_at="2020-01-01T00:00:00+00:00"), tmp_path)
     write_run(judged(frame_of(WARNED), strict=True), tmp_path)

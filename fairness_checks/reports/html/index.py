@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
+from fairness_checks.policy.occasion import moment
 from fairness_checks.reports.html import render, time_text
 from fairness_checks.reports.html.charts import Axis, path
 from fairness_checks.reports.html.titles import title
@@ -16,14 +18,16 @@ from fairness_checks.stored.summary import RunSummary, WorstRatio
 from fairness_checks.wording import ratio_text
 
 _RUNS_CHARTED, _MOST_TRENDS = 40, 24
+_MIDNIGHT = " 00:00:00 UTC"
 
 
 class Listed(NamedTuple):
-    """A run's line in the index. No other run of its policy has its `name`."""
+    """A run's line in the index. No other run of its policy has its `name`. `batch` is its `as_of`, or empty."""
 
     run: RunSummary
     link: str
     name: str
+    batch: str
     lowest: WorstRatio | None
     figure: str
     policy_changed: bool
@@ -41,7 +45,7 @@ class Point(NamedTuple):
 
 
 class Trend:
-    """One attribute's worst ratio in each recent run. Runs are evenly spaced, oldest on the left."""
+    """One attribute's worst ratio in each recent run. Runs are evenly spaced, the earliest batch on the left."""
 
     def __init__(self, attribute: str, runs: Sequence[Listed]) -> None:
         self.attribute = attribute
@@ -62,8 +66,8 @@ class Trend:
             for at, (each, worst) in enumerate(seen)
         ]
         self.path = path((point.x, point.y) for point in self.points)
-        first, last = (time_text(each.run.created_at) for each, _ in (seen[0], seen[-1]))
-        same_day = first[:10] == last[:10]
+        first, last = (time_text(_batch_date(each.run).isoformat()) for each, _ in (seen[0], seen[-1]))
+        same_day = first[:10] == last[:10] and not first.endswith(_MIDNIGHT)
         self.ends = (first[:19], last[11:19]) if same_day else (first[:10], last[:10])
 
 
@@ -73,7 +77,7 @@ class PolicyRuns:
     def __init__(self, name: str, runs: Sequence[RunSummary]) -> None:
         self.name = name
         listed = list(_listed(runs))
-        recent = listed[-_RUNS_CHARTED:]
+        recent = sorted(listed, key=lambda each: _batch_date(each.run))[-_RUNS_CHARTED:]
         newest_first = [worst.attribute for each in reversed(recent) for worst in each.run.ratios]
         # One point is no trend.
         attributes = [attribute for attribute, points in Counter(newest_first).items() if points > 1]
@@ -100,6 +104,10 @@ def render_index(runs: Sequence[RunSummary], damaged: Mapping[str, str]) -> str:
     )
 
 
+def _batch_date(run: RunSummary) -> dt.datetime:
+    return moment(run.as_of or run.created_at)
+
+
 def _listed(runs: Sequence[RunSummary]) -> Iterator[Listed]:
     times: Counter[str] = Counter()
     for run, previous in zip(runs, [runs[0], *runs], strict=False):
@@ -110,6 +118,7 @@ def _listed(runs: Sequence[RunSummary]) -> Iterator[Listed]:
             run,
             f"{RUNS}/{quote(run.folder.name, errors='surrogateescape')}/report.html",
             time if times[time] == 1 else f"{time} ({times[time]})",
+            time_text(run.as_of).removesuffix(_MIDNIGHT) if run.as_of else "",
             lowest,
             ratio_text(lowest.ratio, lowest.threshold) if lowest else "",
             run.policy_hash != previous.policy_hash,

@@ -56,7 +56,6 @@ def write_run(result: Result, out: Location = "fairness-reports") -> Path:
             raise
     catalog = Catalog(out)
     catalog.record(folder.name, result)
-    catalog.refresh()
     with writing("the index", out):
         _write_index(out, catalog)
     return folder / PAGE
@@ -80,7 +79,7 @@ def rebuild(out: Location = "fairness-reports") -> Catalog:
 def _clear_abandoned(out: Path, catalog: Catalog) -> None:
     """Remove what killed runs left. Anything recent could belong to a run that is still going."""
     long_ago = time.time() - _ABANDONED_AFTER_SECONDS
-    finished = {run.folder.name for run in catalog.runs} | catalog.damaged.keys()
+    finished = {run.folder_name for run in catalog.runs} | catalog.damaged.keys()
     for name in catalog.folder_names() - finished:
         with contextlib.suppress(OSError):
             _clear_unfinished(out / RUNS / name, long_ago)

@@ -20,6 +20,7 @@ from fairness_checks.version import __version__
 
 RUNS, SUMMARIES = "runs", ".summaries.json"
 _REQUESTS_AT_ONCE = 8
+_SAVED_FIELDS = [key for key in RunSummary.__slots__ if key not in ("runs_folder", "folder_name")]
 
 # The size and modification time of a result file: while they stand, so does its summary.
 Stamp = tuple[int, int] | None
@@ -71,8 +72,9 @@ class Catalog:
         return {name for name, is_folder in found.items() if is_folder and not name.startswith(".")}
 
     def record(self, name: str, result: Result) -> None:
-        """Note what is in a run's folder, so that it need not be read again."""
+        """Add a run that was just written. Any saved summaries then stand for the rest, until `refresh`."""
         self._known[name] = self._stamp(name), summarise(result, self._runs_folder / name)
+        self._looked = bool(self._saved)
 
     def refresh(self, read: Callable[[Path], Result | None] = read_result) -> bool:
         """Catch up with the folder, and say whether any run has come, gone or changed."""
@@ -100,7 +102,7 @@ class Catalog:
     def to_json(self) -> bytes:
         """The summaries, as they are saved beside the runs."""
         runs = {
-            name: (stamp, {key: getattr(run, key) for key in RunSummary.__slots__ if key != "folder"})
+            name: (stamp, {key: getattr(run, key) for key in _SAVED_FIELDS})
             for name, (stamp, run) in self._known.items()
             if isinstance(run, RunSummary)
         }
@@ -124,7 +126,7 @@ class Catalog:
     def _restore(self, name: str, run: dict[str, Any]) -> RunSummary:
         run["ratios"] = [WorstRatio(*ratio) for ratio in run["ratios"]]
         run["reason"] = run["reason"] and FirstCause(*run["reason"])
-        return RunSummary(folder=self._runs_folder / name, **run)
+        return RunSummary(runs_folder=self._runs_folder, folder_name=name, **run)
 
     def _stamp(self, name: str) -> Stamp:
         """In a store this would take a request for each run, so there a summary stands while its folder does."""

@@ -38,7 +38,8 @@ class RunSummary:
     """What is known of a stored run without opening its result. `name` is the policy's."""
 
     run_id: str
-    folder: Path
+    runs_folder: Path
+    folder_name: str
     name: str
     status: Status
     blocked: bool
@@ -53,11 +54,17 @@ class RunSummary:
     ratios: list[WorstRatio]
     reason: FirstCause | None
 
+    @property
+    def folder(self) -> Path:
+        """Joined on use, as a path in a store is slow to make."""
+        return self.runs_folder / self.folder_name
+
 
 def summarise(result: Result, folder: Path) -> RunSummary:
     return RunSummary(
         run_id=result.run_id,
-        folder=folder,
+        runs_folder=folder.parent,
+        folder_name=folder.name,
         name=result.name,
         status=result.status,
         blocked=result.blocked,

@@ -151,7 +151,7 @@ def test_a_writer_killed_before_the_index_has_stored_its_run(bucket, tmp_path):
 
 
 @pytest.mark.slow
-def test_one_more_run_after_1100_takes_under_20_requests(bucket, traffic, tmp_path, capsys):
+def test_one_more_run_after_1100_takes_14_requests(bucket, traffic, tmp_path, capsys):
     from moto.core import DEFAULT_ACCOUNT_ID
     from moto.s3.models import s3_backends
 
@@ -171,7 +171,7 @@ def test_one_more_run_after_1100_takes_under_20_requests(bucket, traffic, tmp_pa
     assert [url.split("/")[-2] for method, url in traffic if method == "GET" and "result.json" in url] == [
         earlier
     ]
-    assert len(traffic) < 20
+    assert len(traffic) == 14
     assert len(set(listed(bucket))) == 1101
 
 

@@ -116,7 +116,7 @@ def _listed(runs: Sequence[RunSummary]) -> Iterator[Listed]:
         lowest = min(run.ratios, key=lambda worst: worst.ratio, default=None)
         yield Listed(
             run,
-            f"{RUNS}/{quote(run.folder.name, errors='surrogateescape')}/report.html",
+            f"{RUNS}/{quote(run.folder_name, errors='surrogateescape')}/report.html",
             time if times[time] == 1 else f"{time} ({times[time]})",
             time_text(run.as_of).removesuffix(_MIDNIGHT) if run.as_of else "",
             lowest,

@@ -31,7 +31,7 @@ from fairness_checks.wording import counted, listed
 def init(data: str, out: Path, **options: str | None) -> None:
     """Write a commented starter policy from the data's columns."""
     from fairness_checks.starter import propose, starter_policy
-    from fairness_checks.stored import local_path
+    from fairness_checks.stored.places import local_path
 
     to_file = str(local_path(out, "--out")) != "-"
     if to_file and out.is_file() and out.stat().st_size:

@@ -47,7 +47,7 @@ def _holds(path: Path, target: Path) -> bool:
 
 def replace_file(file: Path, content: bytes) -> None:
     """Write a file in one step."""
-    files_at(file).write(file, [content])
+    files_at(file).write(file, content)
 
 
 @contextlib.contextmanager

@@ -27,13 +27,16 @@ def modified(file: Path) -> float:
     return file.stat().st_mtime
 
 
-def write(file: Path, pieces: Iterable[bytes]) -> None:
+def write(file: Path, content: bytes | Iterable[bytes]) -> None:
     """A file appears whole or not at all. `tempfile` would make it private to its owner."""
     file.parent.mkdir(parents=True, exist_ok=True)
     staged = file.with_name(f"{PARTIAL}{os.urandom(8).hex()}")
     try:
-        with staged.open("wb") as stream:
-            stream.writelines(pieces)
+        if isinstance(content, bytes):
+            staged.write_bytes(content)
+        else:
+            with staged.open("wb") as stream:
+                stream.writelines(content)
         staged.replace(file)
     finally:
         with contextlib.suppress(OSError):

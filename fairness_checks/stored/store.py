@@ -70,9 +70,9 @@ def modified(file: Path) -> float:
     return float(_ask(file, lambda system, key: system.modified(key)).timestamp())
 
 
-def write(file: Path, pieces: Iterable[bytes]) -> None:
+def write(file: Path, content: bytes | Iterable[bytes]) -> None:
     """A bucket shows an object only once it is whole."""
-    content = b"".join(pieces)
+    whole = content if isinstance(content, bytes) else b"".join(content)
     option = _TYPE_OPTION.get(file.protocol)  # type: ignore[attr-defined]
     kind = _TYPES.get(file.suffix) or mimetypes.guess_type(file.name)[0] or "application/octet-stream"
 
@@ -80,7 +80,7 @@ def write(file: Path, pieces: Iterable[bytes]) -> None:
         # A bucket has no folders, and asking for one would create a mistyped bucket.
         if not file.drive:
             system.makedirs(_key(file.parent), exist_ok=True)
-        system.pipe_file(key, content, **({option: kind} if option else {}))
+        system.pipe_file(key, whole, **({option: kind} if option else {}))
 
     try:
         _ask(file, send)

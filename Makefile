@@ -14,7 +14,7 @@ SUITE := --numprocesses 2 --ignore $(PANDERA_SPARK) --ignore $(SNOWFLAKE)
 # These import Airflow and Spark, which `make test` does not install, so they hold no doctests.
 NO_DOCTESTS := fairness_checks/airflow.py fairness_checks/sources/databases/spark.py
 
-.PHONY: demo test test-heavy test-airflow test-all lint benchmark
+.PHONY: demo test test-heavy test-airflow test-lowest test-all lint benchmark
 .NOTPARALLEL:
 
 demo: $(VENV)/installed
@@ -37,6 +37,18 @@ test-heavy: $(VENV)/installed-dev $(VENV)/pandas2 $(VENV)/fakesnow
 AIRFLOW ?= 2.11.0
 test-airflow: $(VENV)/installed-dev $(VENV)/airflow-$(AIRFLOW)/installed
 	FAIRNESS_TEST_AIRFLOW="$(abspath $(VENV)/airflow-$(AIRFLOW))/bin/python" $(PYTEST) --numprocesses 1 tests/airflow
+
+# The core, the adapters, the databases and the object store, with every library at its floor.
+LOWEST := $(VENV)/lowest
+NOT_AT_LOWEST := tests/airflow tests/dbt tests/cli/test_action.py tests/sources/databases/test_dbt_model.py $(SNOWFLAKE)
+# Spark 3.5 has no collations, which the SQL for Databricks needs too.
+SPARK_AT_LOWEST := test_spark.py and not (collation or databricks or submit)
+test-lowest: export PATH := $(abspath $(LOWEST)/bin):$(PATH)
+# SQLAlchemy 1.4 has no dialect for psycopg 3.
+test-lowest: export FAIRNESS_TEST_POSTGRES := $(subst +psycopg:,+psycopg2:,$(FAIRNESS_TEST_POSTGRES))
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest --quiet --dist loadfile --max-worker-restart 0 --numprocesses 2 $(NOT_AT_LOWEST:%=--ignore %) \
+		-m "not (browser or slow)" -k "($(SPARK_AT_LOWEST) or not spark) and not partitions_too_small"
 
 # DONE=test leaves out the half that has just been run.
 test-all: $(filter-out $(DONE),test test-heavy)
@@ -68,6 +80,12 @@ $(VENV)/fakesnow: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-deps --target $@ fakesnow==0.12.1 sqlglot==30.22.0 \
 		snowflake-connector-python==4.8.1 snowflake-sqlalchemy==1.11.1 asn1crypto==1.5.1 filelock==4.7.0 \
 		platformdirs==4.16.0 pyopenssl==26.5.1 sortedcontainers==2.4.0 sqlalchemy==2.0.44 tomlkit==0.15.3
+
+$(LOWEST)/installed: pyproject.toml constraints-lowest.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-compile --constraint constraints-lowest.txt \
+		--editable '.[s3,spark,test]' psycopg2-binary 'moto[s3]' flask flask-cors
+	touch $@
 
 # Older Airflows admit later releases of the last three packages than they were made for.
 $(VENV)/airflow-%/installed: pyproject.toml $(wildcard constraints-airflow-*.txt)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import sqlalchemy as sa
 
@@ -29,6 +30,18 @@ FRAMES = [
     "arrow",
 ]
 ENGINES = [*FILES, *FRAMES, "sqlite", "postgres", "mariadb", "spark"]
+
+
+def arrow_to_spark(spark, table):
+    """Through Parquet, since PySpark 3.5 takes no Arrow table."""
+    folder = Path(spark.conf.get("spark.sql.warehouse.dir").removeprefix("file:"))
+    path = folder / f"{uuid.uuid4().hex}.parquet"
+    pq.write_table(table, path, coerce_timestamps="us")
+    return spark.read.parquet(str(path))
+
+
+def to_spark(spark, frame):
+    return arrow_to_spark(spark, pa.Table.from_pandas(frame, preserve_index=False))
 
 
 def frame_of(counts):
@@ -99,9 +112,7 @@ def on_engine(request, tmp_path):
         if name in FRAMES:
             return _as_frame(frame, name)
         if name == "spark":
-            return request.getfixturevalue("spark").createDataFrame(
-                pa.Table.from_pandas(frame, preserve_index=False)
-            )
+            return to_spark(request.getfixturevalue("spark"), frame)
         url = f"sqlite:///{tmp_path}/test.db" if name == "sqlite" else request.getfixturevalue(f"{name}_url")
         database, table = sa.create_engine(url, poolclass=sa.pool.NullPool), f"t_{uuid.uuid4().hex}"
         frame.to_sql(table, database, index=False)

@@ -9,6 +9,7 @@ import functools
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,15 +17,17 @@ from typing import Any
 import great_expectations as gx
 from great_expectations import ExpectationSuite
 from great_expectations.data_context.data_context.abstract_data_context import AbstractDataContext
+from great_expectations.data_context.data_context.context_factory import project_manager
 from great_expectations.data_context.data_context.file_data_context import FileDataContext
 from great_expectations.data_context.store.expectations_store import ExpectationsStore
 from great_expectations.data_context.store.in_memory_store_backend import InMemoryStoreBackend
-from great_expectations.exceptions.exceptions import GreatExpectationsError
+from great_expectations.exceptions.exceptions import DataContextRequiredError, GreatExpectationsError
 from great_expectations.expectations.registry import (
     get_expectation_impl,
     list_registered_expectation_implementations,
 )
 from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from fairness_checks.errors import FairnessError
 from fairness_expectations import store
@@ -40,6 +43,7 @@ def init_project(project: str | os.PathLike[str] | FileDataContext = ".") -> Fil
     `project` is a folder, in which a project is created if there is none, or a context that is already open.
     """
     context = project if isinstance(project, FileDataContext) else _open(Path(project))
+    _introduce(context)
     config = _config_file(context)
     module = _saved_store_module(context)
     if module == _STORE_MODULE:
@@ -69,6 +73,13 @@ def guard_saving() -> None:
     serialize = ExpectationsStore.serialize
     add_expectation = ExpectationsStore.add_expectation
     save_config = FileDataContext._save_project_config
+    init_managers = AbstractDataContext._init_data_source_manager
+
+    # Every context calls this once it has its stores.
+    @functools.wraps(init_managers)
+    def introducing(self: AbstractDataContext) -> None:
+        _introduce(self)
+        init_managers(self)
 
     # Every write of a suite begins here.
     @functools.wraps(serialize)
@@ -92,6 +103,17 @@ def guard_saving() -> None:
     ExpectationsStore.serialize = guarded_serialize  # type: ignore[method-assign]
     ExpectationsStore.add_expectation = guarded_add  # type: ignore[method-assign]
     FileDataContext._save_project_config = keeping_the_line  # type: ignore[method-assign]
+    AbstractDataContext._init_data_source_manager = introducing  # type: ignore[method-assign]
+    # A project may have been opened before this import.
+    with suppress(DataContextRequiredError):
+        _introduce(project_manager._project)
+
+
+def _introduce(context: AbstractDataContext) -> None:
+    """Older versions leave a store without its context, whose configuration says what the next process imports."""
+    expectations_store = context.stores.get(context.expectations_store_name or "")
+    if isinstance(expectations_store, ExpectationsStore):
+        expectations_store._data_context = context
 
 
 def _store_settings(context: AbstractDataContext) -> Any:
@@ -115,10 +137,11 @@ def _open(folder: Path) -> FileDataContext:
     try:
         for root in (folder, folder / "gx", folder / "great_expectations"):
             if (root / FileDataContext.GX_YML).is_file():
-                return gx.get_context(mode="file", context_root_dir=root.resolve())
+                # Given `mode`, older versions add a second folder and then refuse both.
+                return gx.get_context(context_root_dir=root.resolve(), cloud_mode=False)
         folder.mkdir(parents=True, exist_ok=True)
         return gx.get_context(mode="file", project_root_dir=folder.resolve())
-    except GreatExpectationsError as error:
+    except (GreatExpectationsError, YAMLError) as error:
         raise FairnessError(f"Great Expectations cannot open the project in {folder}: {error}") from error
 
 
@@ -146,7 +169,7 @@ def _refuse_unless_loaded(store: ExpectationsStore, classes: Iterable[type]) -> 
 
 def _module_opened_with(store: ExpectationsStore) -> str:
     """The one module that the next process is sure to import."""
-    context = store.data_context
+    context = store._data_context
     module = None
     if isinstance(context, FileDataContext):
         module = _saved_store_module(context)
@@ -174,7 +197,7 @@ def _within(module: str, package: str) -> bool:
 
 
 def _remedy(store: ExpectationsStore, module: str, expectation: type) -> str:
-    context = store.data_context
+    context = store._data_context
     home = _home(expectation)
     line = f"`from {home} import {expectation.__name__}`"
     if not (_within(module, "great_expectations") or module == _STORE_MODULE):

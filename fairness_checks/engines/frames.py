@@ -101,7 +101,7 @@ class FrameEngine(Engine):
         return "double" if dtype.is_float() else "text"
 
     def as_text(self, value: nw.Expr) -> nw.Expr:
-        return value.cast(nw.String).str.strip_chars(BLANKS)
+        return self._text(value).str.strip_chars(BLANKS)
 
     def as_double(self, value: nw.Expr) -> nw.Expr:
         return value.cast(nw.Float64).fill_nan(None)
@@ -193,8 +193,15 @@ class FrameEngine(Engine):
             columns = []
             for position in positions:
                 column = self.column(position)
-                columns.append(column.cast(nw.String) if self.kind(position) == "text" else column)
+                columns.append(self._text(column) if self.kind(position) == "text" else column)
             return self.frame.select(**_numbered("c", columns)).lazy().collect().to_arrow()
+
+    def _text(self, value: nw.Expr) -> nw.Expr:
+        text = value.cast(nw.String)
+        if not self.frame.implementation.is_pandas_like():
+            return text
+        # pandas 2 spells a missing value out, as None or nan.
+        return nw.when(~value.is_null()).then(text)
 
     def _batches(self, frame: Any) -> Iterator[Sequence[Row]]:
         if self.on_spark:

@@ -2,11 +2,12 @@ import uuid
 
 import great_expectations as gx
 import pandas as pd
-import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 from great_expectations.data_context.data_context.context_factory import project_manager
 from great_expectations.data_context.types.base import ProgressBarsConfig
+
+from tests.support import to_spark
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def source(request, context, tmp_path):
         spark = request.getfixturevalue("spark")
         yield Frames(
             context.data_sources.add_spark("source", persist=False),
-            lambda frame: spark.createDataFrame(pa.Table.from_pandas(frame, preserve_index=False)),
+            lambda frame: to_spark(spark, frame),
         )
     else:
         on_sqlite = request.param == "sqlite"

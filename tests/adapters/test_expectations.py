@@ -186,7 +186,9 @@ def test_expectations_share_one_query_and_the_next_run_counts_afresh(source):
     finally:
         sa.event.remove(sa.engine.Engine, "before_cursor_execute", record)
     assert sum("GROUP BY" in statement for statement in statements) == 1
-    FAILING.to_sql(source.names[0], source.database, index=False, if_exists="delete_rows")
+    with source.database.begin() as connection:
+        connection.exec_driver_sql(f"DELETE FROM {source.names[0]}")
+    FAILING.to_sql(source.names[0], source.database, index=False, if_exists="append")
     assert batch.validate(three_expectations()).results[0].result["details"]["message"] == MESSAGE
 
 

@@ -1,6 +1,5 @@
 """pandera's Spark backend. It does not import with pandas 3.1, so CI runs this file with pandas 2.3."""
 
-import pyarrow
 import pytest
 from pandera.errors import SchemaError, SchemaErrors, SchemaWarning
 
@@ -19,6 +18,7 @@ from tests.adapters.cases import (
     reference_batch,
     runner_check,
 )
+from tests.support import to_spark
 
 pytestmark = pytest.mark.service
 
@@ -34,7 +34,7 @@ def api():
 
 @pytest.fixture
 def move(api, spark):
-    return lambda frame: spark.createDataFrame(pyarrow.Table.from_pandas(frame, preserve_index=False))
+    return lambda frame: to_spark(spark, frame)
 
 
 @pytest.mark.parametrize("case", REFERENCE, ids=lambda case: case["case"])

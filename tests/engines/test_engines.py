@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from fairness_checks import DataError, validate
-from tests.support import ENGINES, comparable, lines_of
+from tests.support import ENGINES, arrow_to_spark, comparable, lines_of
 
 POLICY = {
     "data": {
@@ -150,7 +150,7 @@ def test_nan_is_missing_and_never_above_the_cutoff(engine, request, tmp_path):
     table = pa.table({"g": list("AABB"), "score": [0.9, 0.1, float("nan"), None]})
     pl.from_arrow(table).write_parquet(path := tmp_path / "scores.parquet")
     data = {"polars": pl.from_arrow(table), "arrow": table, "parquet": path}.get(engine)
-    data = request.getfixturevalue("spark").createDataFrame(table) if data is None else data
+    data = arrow_to_spark(request.getfixturevalue("spark"), table) if data is None else data
     policy = {"groups": "g", "decision": {"column": "score", "at_least": 0.5}, "checks": ["disparate_impact"]}
     with pytest.raises(DataError, match=r"decision is missing .* in 2 rows"):
         validate(data, policy)

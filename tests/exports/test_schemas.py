@@ -1,5 +1,6 @@
 import json
 
+import pydantic
 import pytest
 import yaml
 from jsonschema import Draft202012Validator
@@ -31,13 +32,31 @@ def loads(text, tmp_path):
         return False
 
 
+def rules_of(schema):
+    """A schema without what an older pydantic words differently: descriptions, and a default that is spelled out."""
+    if isinstance(schema, list):
+        return [rules_of(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: rules_of(value)
+        for key, value in schema.items()
+        if not (key == "description" and isinstance(value, str))
+        and (key, value) != ("additionalProperties", True)
+    }
+
+
 @pytest.mark.parametrize("kind", ["policy", "result"])
 def test_the_published_schema_is_current(kind, capsys):
     assert exit_code(["schema", kind]) == 0
     printed = capsys.readouterr().out
     Draft202012Validator.check_schema(json.loads(printed))
     published = f"schemas/{kind}.schema.json"
-    current = printed == (ROOT / published).read_text()
+    stored = (ROOT / published).read_text()
+    if f"pydantic=={pydantic.VERSION}" in (ROOT / "constraints.txt").read_text().split():
+        current = printed == stored
+    else:
+        current = rules_of(json.loads(printed)) == rules_of(json.loads(stored))
     assert current, f"Run: fairness-checks schema {kind} > {published}"
 
 

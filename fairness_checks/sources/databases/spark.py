@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
-from pyspark.errors import PySparkException
+from pyspark.errors import PySparkException, PySparkTypeError
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from fairness_checks.engines.base import Engine
 from fairness_checks.engines.frames import FrameEngine
@@ -45,11 +46,20 @@ def send(rows: Any, file: Engine, wanted: Sequence[str], key: str) -> FrameEngin
             f"{file.source} has over {MAX_SENT_ROWS:,} rows, the most that the driver sends to Spark. "
             "Read it with Spark, register it as a view, and name that as `table` under `attributes`."
         )
-    people = FrameEngine(_session(rows).createDataFrame(table))
+    people = FrameEngine(_spark_frame(_session(rows), table))
     people.headers = [file.headers[at] for at in positions]
     people.source = file.source
     people.file_notes = file.notes()
     return people
+
+
+def _spark_frame(session: Any, table: pa.Table) -> Any:
+    try:
+        return session.createDataFrame(table)
+    except PySparkTypeError:
+        # PySpark 3.5 takes no Arrow table. Rows are slower.
+        rows = list(zip(*table.to_pydict().values(), strict=True))
+        return session.createDataFrame(rows, from_arrow_schema(table.schema))
 
 
 def _to_arrow(file: Engine, positions: Sequence[int]) -> pa.Table:

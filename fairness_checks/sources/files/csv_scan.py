@@ -23,6 +23,7 @@ from fairness_checks.engines.opened import Opened, ScanAgainError
 from fairness_checks.errors import DataError, FairnessError
 from fairness_checks.reading.columns import header_key
 from fairness_checks.sources.files.csv_header import LONGEST_ROW, Dialect, ParseError, parse, read_dialect
+from fairness_checks.sources.files.csv_nulls import no_null_text
 from fairness_checks.sources.files.csv_repair import repair
 from fairness_checks.sources.files.staging import File, Scratch, wrong_encoding
 from fairness_checks.sources.files.totals import TOTAL_WORD, lines_with_total, total_label
@@ -37,7 +38,6 @@ _BUFFER = 4 * LONGEST_ROW
 _BLOCK = 1 << 18
 # Up to this size, repairing a file takes less time than asking DuckDB whether it needs it.
 _SMALL_FILE = 1 << 16
-_NEVER_WRITTEN = "repeat(chr(1), 9)"
 _NOT_QUOTE_OR_NEWLINE = bytes(code for code in range(256) if code not in b'"\n')
 # What DuckDB raises for text that it cannot parse, and for `error()`.
 _IRREGULAR = (duckdb.InvalidInputException, duckdb.NotImplementedException)
@@ -175,12 +175,11 @@ def _is_regular(connection: duckdb.DuckDBPyConnection, part: Part) -> bool:
 def _scan(files: Sequence[File], dialect: Dialect, guard: str | None) -> Scan:
     columns = ", ".join(f"f{position}: 'VARCHAR'" for position in range(dialect.width))
     newline = "\\n" if dialect.newline == "\n" else "\\r\\n"
-    # While empty means null, DuckDB accepts a row with too many fields if the last is empty.
     # Strict mode is its default. Asking for it as well as for CRLF makes DuckDB 2.0 return no rows.
     source = (
         f"read_csv({paths(files)}, auto_detect = false, header = false, skip = {dialect.lines_before}, "
         f"columns = {{{columns}}}, delim = {literal(dialect.delimiter)}, quote = '\"', escape = '\"', "
-        f"new_line = '{newline}', nullstr = {_NEVER_WRITTEN}, max_line_size = {LONGEST_ROW}, "
+        f"new_line = '{newline}', nullstr = {no_null_text()}, max_line_size = {LONGEST_ROW}, "
         f"buffer_size = {_BUFFER}, compression = 'none', hive_partitioning = false)"
     )
     if guard:

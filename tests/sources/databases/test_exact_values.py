@@ -19,7 +19,7 @@ from tests.sources.databases.values import (
     assert_long_decimal_ids_stay_apart,
     assert_text_is_read_as_python_reads_it,
 )
-from tests.support import FRAMES, lines_of
+from tests.support import FRAMES, arrow_to_spark, lines_of
 
 everywhere = pytest.mark.parametrize(
     "on_engine", [*FRAMES, "sqlite", "postgres", "mariadb", "spark"], indirect=True
@@ -50,7 +50,7 @@ def test_long_decimal_ids_in_frames(request, kind, tmp_path):
         "polars": lambda: pl.from_arrow(table),
         "pandas": table.to_pandas,
         "pandas-arrow": lambda: table.to_pandas(types_mapper=pd.ArrowDtype),
-        "spark": lambda: request.getfixturevalue("spark").createDataFrame(table),
+        "spark": lambda: arrow_to_spark(request.getfixturevalue("spark"), table),
     }[kind]()
     text = write_csv(tmp_path / "people.csv", ["id", "sex"], [row[:2] for row in PEOPLE[:50]])
     decimals = tmp_path / "people.parquet"
@@ -86,14 +86,14 @@ def test_a_repeated_name_is_never_passed_over(place):
 
 
 def test_a_repeated_name_in_a_duckdb_relation():
-    relation = duckdb.connect().sql("SELECT 'F' AS sex, true AS hired, false AS hired")
+    relation = duckdb.sql("SELECT 'F' AS sex, true AS hired, false AS hired")
     with open_data(relation, load_policy({"groups": "sex", "checks": ["min_group_count"]})) as scanner:
         assert scanner.reader.engine.headers == ["sex", "hired", "hired"]
 
 
 def test_a_duckdb_relations_collation_changes_no_label():
     rows = "(VALUES ('Pena', true), ('Peña', false)) t (sex, hired)"
-    relation = duckdb.connect().sql(f"SELECT sex COLLATE NOACCENT AS sex, hired FROM {rows}")
+    relation = duckdb.sql(f"SELECT sex COLLATE NOACCENT AS sex, hired FROM {rows}")
     assert totals(validate(relation, policy())) == {"Pena": 1, "Peña": 1}
 
 

@@ -134,10 +134,10 @@ def test_nor_does_a_frame(request, kind, data):
     if kind == "polars":
         frame = rows.lazy().cast({"hired": pl.Int64})
     elif kind == "duckdb":
-        frame = duckdb.connect().from_arrow(rows.to_arrow()).project("sex, hired::int AS hired")
+        frame = duckdb.from_arrow(rows.to_arrow()).project("sex, hired::int AS hired")
     else:
         frame = request.getfixturevalue("spark").createDataFrame(rows.rows(), rows.columns)
-        frame = frame.selectExpr("sex", "int(hired) AS hired")
+        frame = frame.selectExpr("sex", "int(raise_error(hired)) AS hired")
     with pytest.raises(DataError, match="Could not count") as failure:
         validate(frame, policy(data))
     assert not any(part in shown(failure.value) for part in ("Ada", "Zq"))

@@ -118,7 +118,7 @@ def test_a_function_in_a_query_cannot_write(mariadb, isolation):
     table, log = mariadb.load("rows", COLUMNS, ROWS), mariadb.load("log", {"n": "integer"}, [])
     write = f"{mariadb.schema}.noted()"
     mariadb.run(f"CREATE FUNCTION {write} RETURNS int BEGIN INSERT INTO {log} VALUES (1); RETURN 1; END")
-    with own_engine(mariadb, isolation_level=isolation).connect() as connection:
+    with own_engine(mariadb, isolation_level=isolation, future=True).connect() as connection:
         with pytest.raises(DataError, match="READ ONLY"):
             validate(connection, policy({"query": f"SELECT * FROM {table} WHERE {write} > 0"}))
         assert not connection.in_transaction()

@@ -21,7 +21,7 @@ from fairness_checks.engines.dialects import DIALECTS
 from fairness_checks.engines.sql import StatementEngine, Verbatim
 from tests.sources.databases.places import policy, totals, verdict, write_csv
 from tests.sources.databases.values import TEXTS, assert_text_is_read_as_python_reads_it
-from tests.support import ROOT, code_blocks, lines_of
+from tests.support import ROOT, arrow_to_spark, code_blocks, lines_of
 
 pytestmark = pytest.mark.service
 
@@ -48,8 +48,8 @@ def documented(**attributes):
     "attributes", [{}, {"query": "SELECT * FROM self_id; -- all"}, {"path": "people.csv"}]
 )
 def test_demographics_are_joined(spark, decisions, tmp_path, attributes):
-    spark.createDataFrame(
-        pa.table(list(zip(*PEOPLE, strict=True)), ["applicant_id", "gender"])
+    arrow_to_spark(
+        spark, pa.table(list(zip(*PEOPLE, strict=True)), ["applicant_id", "gender"])
     ).createOrReplaceTempView("self_id")
     write_csv(tmp_path / "people.csv", ["applicant_id", "gender"], PEOPLE)
     [table] = validate(decisions, load_policy(documented(**attributes), tmp_path)).checks[0].tables
@@ -80,7 +80,7 @@ def test_the_sql_for_databricks_runs_on_spark(spark, tmp_path):
     columns = {"id": "bigint", "the team": "string", "score": "double", "written": "string"}
     scores = [float("nan") if number % 11 == 0 else number % 10 / 10 for number in range(100)]
     rows = [(n, ["it's", "a\\b", "c"][n % 3], score, f"{n % 7}0%") for n, score in enumerate(scores)]
-    spark.createDataFrame(pa.table(list(zip(*rows, strict=True)), list(columns))).createOrReplaceTempView(
+    arrow_to_spark(spark, pa.table(list(zip(*rows, strict=True)), list(columns))).createOrReplaceTempView(
         "model"
     )
     described = Described("databricks", "model", list(columns.items()), {})

@@ -3,6 +3,7 @@ import gzip
 import io
 import random
 import tempfile
+from collections import Counter
 from functools import partial
 
 import pytest
@@ -185,7 +186,8 @@ def test_only_the_irregular_ones_of_several_large_files_are_repaired(read, write
     monkeypatch.setattr(csv_scan, "repair", repair)
     for name, odd in {"a": "", "b": HEADER, "c": "", "d": " \n"}.items():
         write(HEADER + BODY * 3000 + odd, f"{name}.csv")
-    assert read(tmp_path).rows == ROWS * 12_000
+    # Several files' rows come in no set order.
+    assert Counter(read(tmp_path).rows) == Counter(ROWS * 12_000)
     assert repaired == ["b.csv", "d.csv"]
 
 

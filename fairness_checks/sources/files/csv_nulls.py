@@ -1,0 +1,46 @@
+"""How to tell DuckDB that no text in a CSV file means null.
+
+While empty means null, it accepts a row with too many fields if the last is empty. Each way of saying otherwise
+is refused or ignored by some of its versions, so a broken row is tried.
+"""
+
+from __future__ import annotations
+
+import glob
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import duckdb
+
+from fairness_checks.engines.duckdb_sql import literal
+from fairness_checks.errors import FairnessError
+
+_SPELLINGS = ("repeat(chr(1), 9)", "[]::VARCHAR[]")
+
+
+@cache
+def no_null_text() -> str:
+    """The value of `nullstr`, as SQL, under which the installed DuckDB refuses such a row."""
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as connection:
+        broken = Path(folder, "broken.csv")
+        broken.write_bytes(b"a,b\nc,d,\n")
+        for spelling in _SPELLINGS:
+            if _refuses(connection, broken, spelling):
+                return spelling
+    raise FairnessError(
+        f"DuckDB {duckdb.__version__} would accept rows with too many fields. Install another version, or pass "
+        "the rows as Parquet or a frame."
+    )
+
+
+def _refuses(connection: duckdb.DuckDBPyConnection, broken: Path, spelling: str) -> bool:
+    path = literal(glob.escape(str(broken)))
+    options = (
+        "auto_detect = false, header = false, columns = {a: 'VARCHAR', b: 'VARCHAR'}, buffer_size = 1024"
+    )
+    try:
+        connection.execute(f"FROM read_csv({path}, {options}, nullstr = {spelling})").fetchall()
+    except duckdb.Error as error:
+        return isinstance(error, duckdb.InvalidInputException) and "Found: 3" in str(error)
+    return False

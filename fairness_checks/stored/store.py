@@ -95,7 +95,11 @@ def delete(file: Path) -> None:
 def require_bucket(path: Path) -> None:
     def look(system: Any, _: str) -> None:
         try:
-            system.info(path.drive)
+            try:
+                system.info(path.drive)
+            except FileNotFoundError:
+                # An older s3fs says the same of an empty bucket, which it can list.
+                system.ls(path.drive)
         except Exception as error:
             # Only a bucket that exists can refuse.
             if not is_refusal(error):

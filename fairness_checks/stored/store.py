@@ -95,11 +95,7 @@ def delete(file: Path) -> None:
 def require_bucket(path: Path) -> None:
     def look(system: Any, _: str) -> None:
         try:
-            try:
-                system.info(path.drive)
-            except FileNotFoundError:
-                # An older s3fs says the same of an empty bucket, which it can list.
-                system.ls(path.drive)
+            system.info(path.drive)
         except Exception as error:
             # Only a bucket that exists can refuse.
             if not is_refusal(error):

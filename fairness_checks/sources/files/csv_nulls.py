@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import glob
 import tempfile
-from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -16,13 +15,14 @@ import duckdb
 from fairness_checks.engines.duckdb_sql import literal
 from fairness_checks.errors import FairnessError
 
-_SPELLINGS = ("repeat(chr(1), 9)", "[]::VARCHAR[]")
+# Every version takes this, so it will do for a file that has no broken row.
+NEVER_WRITTEN = "repeat(chr(1), 9)"
+_SPELLINGS = (NEVER_WRITTEN, "[]::VARCHAR[]")
 
 
-@cache
-def no_null_text() -> str:
+def no_null_text(connection: duckdb.DuckDBPyConnection) -> str:
     """The value of `nullstr`, as SQL, under which the installed DuckDB refuses such a row."""
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as connection:
+    with tempfile.TemporaryDirectory() as folder:
         broken = Path(folder, "broken.csv")
         broken.write_bytes(b"a,b\nc,d,\n")
         for spelling in _SPELLINGS:
@@ -41,6 +41,8 @@ def _refuses(connection: duckdb.DuckDBPyConnection, broken: Path, spelling: str)
     )
     try:
         connection.execute(f"FROM read_csv({path}, {options}, nullstr = {spelling})").fetchall()
+    except duckdb.InterruptException:
+        raise
     except duckdb.Error as error:
         return isinstance(error, duckdb.InvalidInputException) and "Found: 3" in str(error)
     return False

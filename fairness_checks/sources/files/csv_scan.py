@@ -23,7 +23,7 @@ from fairness_checks.engines.opened import Opened, ScanAgainError
 from fairness_checks.errors import DataError, FairnessError
 from fairness_checks.reading.columns import header_key
 from fairness_checks.sources.files.csv_header import LONGEST_ROW, Dialect, ParseError, parse, read_dialect
-from fairness_checks.sources.files.csv_nulls import no_null_text
+from fairness_checks.sources.files.csv_nulls import NEVER_WRITTEN, no_null_text
 from fairness_checks.sources.files.csv_repair import repair
 from fairness_checks.sources.files.staging import File, Scratch, wrong_encoding
 from fairness_checks.sources.files.totals import TOTAL_WORD, lines_with_total, total_label
@@ -75,10 +75,11 @@ def open_delimited(
         originals.append((file, dialect))
         notes += titles
     parts = [_prepared(file, dialect, wanted, scratch) for file, dialect in originals]
+    null_text = no_null_text(connection)
 
     def opened(parts: Sequence[Part]) -> Opened:
         return replace(
-            open_parts(parts, notes),
+            open_parts(parts, notes, null_text),
             delimiter=originals[0][1].delimiter,
             line_of=partial(_line_of, originals),
         )
@@ -88,7 +89,7 @@ def open_delimited(
             return part
         # A failed scan stops at the first fault, so each of several files is tried alone.
         worth_trying = len(parts) > 1 and part.file.path.stat().st_size > _SMALL_FILE
-        if worth_trying and _is_regular(connection, part):
+        if worth_trying and _is_regular(connection, part, null_text):
             return part
         return _repaired(part.file, part.dialect, wanted, scratch)
 
@@ -105,14 +106,16 @@ def open_delimited(
     return opened(parts)
 
 
-def open_parts(parts: Sequence[Part], earlier: Sequence[str]) -> Opened:
+def open_parts(parts: Sequence[Part], earlier: Sequence[str], null_text: str = NEVER_WRITTEN) -> Opened:
     """The parts as one relation, with one call to DuckDB's reader for all that are laid out alike."""
     notes = list(earlier)
     alike: dict[tuple[Dialect, str | None], list[File]] = {}
     for part in parts:
         notes += part.notes
         alike.setdefault((part.dialect, part.guard), []).append(part.file)
-    sql, headers = union([_scan(files, dialect, guard) for (dialect, guard), files in alike.items()])
+    sql, headers = union(
+        [_scan(files, dialect, guard, null_text) for (dialect, guard), files in alike.items()]
+    )
     cells = ", ".join(f"c{position}" for position in range(len(parts[0].dialect.headers)))
     return Opened(
         sql=sql,
@@ -163,8 +166,8 @@ def _repaired(
     return Part.of_copy(copy, dialect.headers, repair(file, dialect, wanted, copy.path, total_word))
 
 
-def _is_regular(connection: duckdb.DuckDBPyConnection, part: Part) -> bool:
-    query = f"SELECT count(*) FROM {_scan([part.file], part.dialect, part.guard).source}"
+def _is_regular(connection: duckdb.DuckDBPyConnection, part: Part, null_text: str) -> bool:
+    query = f"SELECT count(*) FROM {_scan([part.file], part.dialect, part.guard, null_text).source}"
     try:
         wait_for(lambda: connection.execute(query).fetchall(), connection.interrupt, lambda: None)
     except duckdb.Error:
@@ -172,14 +175,14 @@ def _is_regular(connection: duckdb.DuckDBPyConnection, part: Part) -> bool:
     return True
 
 
-def _scan(files: Sequence[File], dialect: Dialect, guard: str | None) -> Scan:
+def _scan(files: Sequence[File], dialect: Dialect, guard: str | None, null_text: str) -> Scan:
     columns = ", ".join(f"f{position}: 'VARCHAR'" for position in range(dialect.width))
     newline = "\\n" if dialect.newline == "\n" else "\\r\\n"
     # Strict mode is its default. Asking for it as well as for CRLF makes DuckDB 2.0 return no rows.
     source = (
         f"read_csv({paths(files)}, auto_detect = false, header = false, skip = {dialect.lines_before}, "
         f"columns = {{{columns}}}, delim = {literal(dialect.delimiter)}, quote = '\"', escape = '\"', "
-        f"new_line = '{newline}', nullstr = {no_null_text()}, max_line_size = {LONGEST_ROW}, "
+        f"new_line = '{newline}', nullstr = {null_text}, max_line_size = {LONGEST_ROW}, "
         f"buffer_size = {_BUFFER}, compression = 'none', hive_partitioning = false)"
     )
     if guard:

@@ -7,6 +7,7 @@ is refused or ignored by some of its versions, so a broken row is tried.
 from __future__ import annotations
 
 import glob
+import os
 import tempfile
 from pathlib import Path
 
@@ -22,12 +23,16 @@ _SPELLINGS = (NEVER_WRITTEN, "[]::VARCHAR[]")
 
 def no_null_text(connection: duckdb.DuckDBPyConnection) -> str:
     """The value of `nullstr`, as SQL, under which the installed DuckDB refuses such a row."""
-    with tempfile.TemporaryDirectory() as folder:
-        broken = Path(folder, "broken.csv")
-        broken.write_bytes(b"a,b\nc,d,\n")
+    handle, name = tempfile.mkstemp(suffix=".csv")
+    broken = Path(name)
+    try:
+        with os.fdopen(handle, "wb") as stream:
+            stream.write(b"a,b\nc,d,\n")
         for spelling in _SPELLINGS:
             if _refuses(connection, broken, spelling):
                 return spelling
+    finally:
+        broken.unlink()
     raise FairnessError(
         f"DuckDB {duckdb.__version__} would accept rows with too many fields. Install another version, or pass "
         "the rows as Parquet or a frame."

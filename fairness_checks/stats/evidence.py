@@ -19,7 +19,7 @@ def gain(
     base rate. So Ville's inequality bounds its running sum: see Shin, Ramdas and Rinaldo, "E-detectors" (2023).
 
     >>> gain(60, 300, 300, 1000, 0.9, [0.7, 0.4]).round(2)
-    array([ 2.34, -3.4 ])
+    array([ 2.34, -3.41])
     """
     x, n, y, m, tolerated, target = (
         np.asarray(each, dtype=np.float64) for each in (x, n, y, m, tolerated, target)

@@ -16,6 +16,7 @@ from airflow.providers.common.compat.sdk import (
     BaseHook,
     BaseOperator,
     BaseOperatorLink,
+    ObjectStoragePath,
     SkipMixin,
     XCom,
     determine_kwargs,
@@ -73,7 +74,7 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
         query: str | None = None,
         on_block: Literal["fail", "skip"] = "fail",
         strict: bool = False,
-        out: str | os.PathLike[str] | None = None,
+        out: str | os.PathLike[str] | ObjectStoragePath | None = None,
         report_url: str | None = None,
         batch_id: str | None = None,
         as_of: str | dt.date | None = None,
@@ -92,7 +93,7 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
         self.on_block = on_block
         self.strict = strict
         # An ObjectStoragePath carries its connection, which its text would lose.
-        self.out = out if hasattr(out, "protocol") else _path_as_text(out)
+        self.out: Any = out if isinstance(out, ObjectStoragePath) else _path_as_text(out)
         self.report_url = report_url
         self.batch_id = batch_id
         self.as_of = as_of
@@ -222,6 +223,9 @@ class FairnessGateOperator(BaseOperator, SkipMixin):
     def _link(self, page: Path, out: Path) -> str:
         if self.report_url:
             return f"{self.report_url.rstrip('/')}/{quote('/'.join(page.parts[len(out.parts) :]))}"
+        if isinstance(page, ObjectStoragePath):
+            # Its own text has the connection's id before the bucket.
+            return f"{page.protocol}://{page.path}"
         return str(page) if "://" in str(page) else page.absolute().as_uri()
 
     def _skip_what_follows(self, context: Context) -> None:

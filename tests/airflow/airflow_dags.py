@@ -4,11 +4,13 @@ import datetime as dt
 import json
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import airflow
 from airflow.providers.common.compat.sdk import DAG, ObjectStoragePath, task
 from airflow.providers.standard.operators.empty import EmptyOperator
+from s3fs import S3FileSystem
 
 from fairness_checks.airflow import FairnessGateOperator, ReportLink
 
@@ -23,6 +25,10 @@ POLICY = {
 MONITORED = {**POLICY, "name": "Nightly", "monitor": {"rows": "new"}}
 RETRIES = {"retries": 1, "retry_delay": dt.timedelta(0)}
 
+# What the Amazon provider would make of a connection.
+stores = import_module("airflow.io.store" if AIRFLOW_2 else "airflow.sdk.io.store")
+stores.attach("s3", conn_id="store", fs=S3FileSystem())
+
 
 def announced(name):
     return {**POLICY, "name": name, "notify": {"webhook": "${WEBHOOK}"}}
@@ -35,7 +41,7 @@ GATES = {
     "bad_policy": {"data": WARNED, "policy": {**POLICY, "checks": ["disparate"]}, "on_block": "skip"},
     "unwritable": {"data": BLOCKED, "out": f"{BLOCKED}/reports", "on_block": "skip"},
     "served": {"data": WARNED, "out": "s3://reports/a b/", "report_url": "https://reports.example.com/a/"},
-    "object_path": {"data": WARNED, "out": ObjectStoragePath(f"file://{HOME}/{{{{ dag.dag_id }}}}")},
+    "object_path": {"data": WARNED, "out": ObjectStoragePath("s3://store@reports/{{ dag.dag_id }}")},
     "dated": {"data": WARNED, "as_of": "{{ macros.ds_add(ds, -1) }}", "model_version": "{{ 3 + 4 }}"},
     "store_down": {"data": BLOCKED, "policy": announced("Down"), "out": "s3://down/gate", "on_block": "skip"},
     "store_back": {

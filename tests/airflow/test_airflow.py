@@ -135,11 +135,15 @@ def test_a_mapped_gate_fails_since_it_cannot_skip(runs):
     assert runs["mapped"]["xcoms"]["fairness_summary"]["blocked"]
 
 
-@pytest.mark.parametrize("name", ["warned", "object_path"])
-def test_a_warning_passes_and_out_is_a_template(runs, home, name):
-    assert outcome(runs[name]) == ("success", "success", 1, "success")
-    assert runs[name]["xcoms"]["return_value"]["status"] == "warn"
-    assert report_of(runs[name]).is_relative_to(home / name)
+def test_a_warning_passes_and_out_is_a_template(runs, home):
+    assert outcome(runs["warned"]) == ("success", "success", 1, "success")
+    assert runs["warned"]["xcoms"]["return_value"]["status"] == "warn"
+    assert report_of(runs["warned"]).is_relative_to(home / "warned")
+
+
+def test_out_may_be_an_object_storage_path(runs, services):
+    assert runs["object_path"]["xcoms"]["fairness_report"].startswith("s3://reports/object_path/runs/")
+    assert stored(runs["object_path"], services)["status"] == "warn"
 
 
 @pytest.mark.parametrize(

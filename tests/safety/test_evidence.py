@@ -64,7 +64,12 @@ def test_too_few_rows(size, found):
 def test_too_few_rows_counts_segments_together_and_earlier_runs(tmp_path):
     frame = table("g d site", *((g, d, site, 8) for g in "AB" for d in (0, 1) for site in "xy"))
     assert judge(frame, {"disparate_impact": {"by": "site"}}).status == "pass"
-    policy = {"groups": "g", "decision": "d", "checks": [{"disparate_impact": {"window": {"runs": 2}}}]}
+    policy = {
+        "name": "Screen",
+        "groups": "g",
+        "decision": "d",
+        "checks": [{"disparate_impact": {"window": {"runs": 2}}}],
+    }
     first = validate(frame[frame.site == "x"], policy, history=tmp_path)
     write_run(first, tmp_path)
     second = validate(frame[frame.site == "y"].iloc[1:], policy, history=tmp_path)
@@ -257,6 +262,7 @@ def test_a_segments_waiver_covers_only_its_part_of_the_segments_together(
     waiver = {"check": next(iter(check)), "attribute": "g", "group": "B", "segment": {"job": 1}}
     waiver |= {"owner": "HR", "reason": "A licence", "expires": "2999-01-01", "min_ratio": 0.4} | waived
     policy = {
+        "name": "Screen",
         "groups": "g",
         "decision": {"column": "d", "at_least": 1},
         "checks": [check],
@@ -270,6 +276,7 @@ def test_a_segments_waiver_covers_only_its_part_of_the_segments_together(
 
 def test_a_window_pools_the_segments_together_and_no_row_twice(tmp_path):
     policy = {
+        "name": "Screen",
         "groups": "g",
         "decision": "d",
         "checks": [{"disparate_impact": {"by": "job", "window": {"runs": 9}}}],

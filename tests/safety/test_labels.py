@@ -138,7 +138,9 @@ def test_intersections_that_read_alike_stay_apart(tmp_path):
     )
     check = {"disparate_impact": {"groups": "a_by_b", "window": {"runs": 2}}}
     result = validate(
-        frame, {"groups": ["a", "b", ["a", "b"]], "decision": "d", "checks": [check]}, history=tmp_path
+        frame,
+        {"name": "Screen", "groups": ["a", "b", ["a", "b"]], "decision": "d", "checks": [check]},
+        history=tmp_path,
     )
     assert counts(result) == {'"x / y" / z': (60, 100), 'x / "y / z"': (20, 100)}
     assert result.status == "fail"

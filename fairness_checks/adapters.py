@@ -189,4 +189,4 @@ def _way_of_reading(policy: Policy) -> object:
     source = policy.data.model_dump(exclude={"where", "count"})
     if not policy.data.attributes:
         return source
-    return source, policy.folder, {attribute.column for attribute in policy.groups.values()}
+    return source, policy.folder, set(policy.group_columns)

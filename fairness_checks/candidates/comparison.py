@@ -250,6 +250,11 @@ def candidate_policies(policy: Policy, columns: Sequence[str] | Mapping[str, Any
         raise PolicyError(
             "Candidates take the place of the policy's `decision`. Add one, such as `decision: hired`."
         )
+    if policy.data.keep or policy.decision.is_total:
+        raise PolicyError(
+            "Candidates are compared row by row, so the policy cannot have `keep`, or a decision that is a total. "
+            "Give each candidate's decision for each person."
+        )
     if isinstance(columns, str) or len(set(columns)) < max(len(columns), 2):
         raise PolicyError("Name two or more different candidates, the incumbent first.")
     # Stored runs were decided by the incumbent, so no candidate can be pooled with them.
@@ -264,6 +269,8 @@ def candidate_policies(policy: Policy, columns: Sequence[str] | Mapping[str, Any
             stated = _stated(given, policy.decision) if isinstance(given, str) else given
             inherited = policy.decision.model_dump(include={"missing", "adverse"})
             decision = Decision.model_validate(inherited | dict(stated))
+            if decision.is_total:
+                raise PolicyError(f"Candidate {name!r} is a total. Give its decision for each person.")
             policies[name] = policy.model_copy(
                 update={"decision": decision, "checks": checks, "monitor": None}
             )

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from fairness_checks.counting import label_guards
+from fairness_checks.counting.attributes import attribute_groups, attribute_keys, refuse_unreadable
 from fairness_checks.counting.cells import Cells, Ints
-from fairness_checks.counting.condition_guards import refuse_unlisted_steps
 from fairness_checks.counting.conditions import NO, YES, Walk, settle_missing, walk
-from fairness_checks.counting.groups import Grouping, attribute_groups, intersect, label_source
+from fairness_checks.counting.groups import Grouping, intersect
 from fairness_checks.counting.keys import Need
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.counting.scope import Scope
 from fairness_checks.counting.segments import Segments, segments, split_key, split_labels
 from fairness_checks.counting.values import personal
-from fairness_checks.policy.conditions import Ladder, OutOfOrder
+from fairness_checks.policy.conditions import OutOfOrder
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.groups import Split
 from fairness_checks.policy.occasion import Occasion
@@ -55,7 +55,7 @@ class Batch(Scope):
         """What must be counted to tell an attribute's groups."""
         self._counted.update(self.definitions.parts(attribute))
         parts = [self.definitions.groups[part] for part in self.definitions.parts(attribute)]
-        return Need(tuple(label_source(part.column or "", part.bins, part.unknown) for part in parts))
+        return Need(tuple(dict.fromkeys(key for part in parts for key in attribute_keys(part))))
 
     def split_need(self, splits: Sequence[Split]) -> Need:
         """What must be counted to tell segments or strata."""
@@ -74,7 +74,8 @@ class Batch(Scope):
             elif self.in_scope(cells):
                 grouping = attribute_groups(cells, definition, self.note)
             else:
-                grouping = self._unfiltered_groups(cells, attribute)
+                kept = self.groups(self.cells(self.attribute_need(attribute)), attribute).labels
+                grouping = self._unfiltered_groups(cells, attribute, kept)
             self._groupings[cells, attribute] = grouping
             if self.in_scope(cells) and attribute not in self._vetted:
                 self._vetted.add(attribute)
@@ -119,8 +120,6 @@ class Batch(Scope):
 
     def walk(self, cells: Cells, out_of_order: OutOfOrder | None = None) -> Walk:
         """Each cell's way through the policy's stages."""
-        if isinstance(self.definitions.stages, Ladder):
-            refuse_unlisted_steps(cells, self.definitions.stages)
         stages = self.definitions.steps
         states = [self.states(cells, stage) for stage in stages]
         return walk(cells, stages, states, out_of_order or self._out_of_order)
@@ -133,19 +132,22 @@ class Batch(Scope):
     def split(self, cells: Cells, split: Split) -> Grouping:
         """One split's labels in these cells."""
         if (cells, split) not in self._splits:
-            self._splits[cells, split] = split_labels(cells, split, self.note)
+            self._splits[cells, split] = split_labels(
+                cells, split, self.note, self.definitions.data.date_format
+            )
             self.refuse_unclear_percent(split.column, split.bins)
         return self._splits[cells, split]
 
     def _vet_groups(self, cells: Cells, name: str) -> None:
         attribute, grouping = self.definitions.groups[name], self.groups(cells, name)
-        if not attribute.column:
+        refuse_unreadable(cells, attribute)
+        if attribute.intersection:
             label_guards.refuse_wide_intersection(name, grouping)
         elif attribute.bins:
-            key = label_source(attribute.column, attribute.bins, attribute.unknown)
+            key = attribute_keys(attribute)[0]
             label_guards.refuse_text(cells, key, attribute.unknown)
-            self.refuse_unclear_percent(attribute.column, attribute.bins)
-        else:
+            self.refuse_unclear_percent(key.column, attribute.bins)
+        elif attribute.column:
             label_guards.vet_groups(cells, name, attribute, grouping, lambda: self._selected_and_rows(name))
             label_guards.note_twins(name, grouping, self.note)
 
@@ -176,9 +178,8 @@ class Batch(Scope):
         selected = cells.counts * (np.all(met, axis=0) if met else False)
         return np.column_stack([grouping.add_up(selected), grouping.add_up(cells.counts)])
 
-    def _unfiltered_groups(self, cells: Cells, attribute: str) -> Grouping:
+    def _unfiltered_groups(self, cells: Cells, attribute: str, kept: Sequence[str]) -> Grouping:
         """Rows out of scope were never vetted, so a label of theirs alone is shown only if many share it."""
-        kept = self.groups(self.cells(self.attribute_need(attribute)), attribute).labels
         grouping = attribute_groups(cells, self.definitions.groups[attribute], lambda _: None, kept)
         others = grouping.rows_by_label(cells)
         for label in kept:

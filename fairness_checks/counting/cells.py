@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from fairness_checks.counting.keys import Key, Total
 from fairness_checks.engines.base import Coded
+from fairness_checks.errors import PolicyError
+from fairness_checks.policy.conditions import Filter
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -30,20 +32,39 @@ class Cells:
     keyed: Mapping[Key, Coded]
     totals: Mapping[Total, Floats]
     line_of: Callable[[str], str | None]
+    # The states under conditions that no key tells: those given as totals, and those of merged rows.
+    states: Mapping[Filter, Ints] = field(default_factory=dict)
 
     def __getitem__(self, key: Key) -> Coded:
+        if key not in self.keyed:
+            raise PolicyError(
+                f"With `keep: furthest`, column {key.column!r} cannot be both a group or an outcome and something "
+                "else that a check reads. Move that check to a policy of its own."
+            )
         return self.keyed[key]
 
     def where(self, kept: Mask) -> Cells:
         """Only these cells."""
-        if kept.all():
-            return self
+        return self if kept.all() else self._picked(kept)
+
+    def parts(self, origin: Ints, counts: Ints) -> Cells:
+        """Cells with these `counts` of the people in their cell of `origin`, and that share of its sums."""
+        whole = self._picked(origin)
+        share = counts / whole.counts
+        totals = {
+            total: values * share if total.reduction == "sum" else values
+            for total, values in whole.totals.items()
+        }
+        return replace(whole, counts=counts, totals=totals)
+
+    def _picked(self, index: Mask | Ints) -> Cells:
         return replace(
             self,
-            counts=self.counts[kept],
-            row_counts=self.row_counts[kept],
-            keyed={key: Coded(coded.values, coded.codes[kept]) for key, coded in self.keyed.items()},
-            totals={total: values[kept] for total, values in self.totals.items()},
+            counts=self.counts[index],
+            row_counts=self.row_counts[index],
+            keyed={key: Coded(coded.values, coded.codes[index]) for key, coded in self.keyed.items()},
+            totals={total: values[index] for total, values in self.totals.items()},
+            states={condition: states[index] for condition, states in self.states.items()},
         )
 
     def rows(self, among: Mask | None = None) -> int:

@@ -8,6 +8,7 @@ from fairness_checks.counting.cells import Cells, Ints, Mask
 from fairness_checks.counting.conditions import NO_FRACTION, UNREADABLE, Test, judged, match_keys, range_cuts
 from fairness_checks.counting.keys import Raw
 from fairness_checks.counting.label_guards import refuse_totals
+from fairness_checks.counting.presence import is_figure, is_filled
 from fairness_checks.counting.values import personal, rows_by_spelling, values_found
 from fairness_checks.errors import DataError, did_you_mean
 from fairness_checks.labels import (
@@ -21,11 +22,16 @@ from fairness_checks.labels import (
 from fairness_checks.policy.conditions import Condition, Ladder
 from fairness_checks.wording import counted, listed
 
+_MOST_STAND_INS = 10
+
 
 def refuse_misfit(test: Test, cells: Cells, states: Ints) -> None:
     """Raise if the values in these cells are not those that the condition was written for."""
     condition = test.condition
     unreadable = states == UNREADABLE
+    if condition.present is not None:
+        _refuse_stand_ins(test, cells, unreadable)
+        return
     if unreadable.any():
         raise _unreadable(test, cells, unreadable)
     if condition.range:
@@ -43,7 +49,7 @@ def refuse_misfit(test: Test, cells: Cells, states: Ints) -> None:
 
 def absent_values(test: Test, cells: Cells) -> list[str]:
     """Listed values that no row has, in scope or out of it. A closed list may name what it likes."""
-    if test.closed or test.bounds or not test.listed:
+    if test.closed or test.bounds or test.condition.present is not None or not test.listed:
         return []
     found = match_keys(cells[test.key].values)
     return [value for value in dict.fromkeys(test.listed) if _key(value) not in found]
@@ -88,9 +94,25 @@ def _unreadable(test: Test, cells: Cells, unreadable: Mask) -> DataError:
         )
     return DataError(
         f"Column {column!r} must hold yes/no values (1/0, true/false, yes/no, y/n), but holds "
-        f"{values_found(cells, test.key)}. Say which are favourable with `one_of`, or give a cutoff "
-        "such as `at_least`."
+        f"{values_found(cells, test.key)}. Say which are favourable with `one_of`. For a number of "
+        f"people, write `{{count: {column}}}`. For a date that only some have, add `present: true`. For a score, "
+        "give a cutoff such as `at_least`."
     )
+
+
+def _refuse_stand_ins(test: Test, cells: Cells, unreadable: Mask) -> None:
+    """Among dates, a word such as TBD is no date. Many different words are free text."""
+    named, found = match_keys(test.listed), cells.rows_by_value(test.key)
+    unlisted = [value for value in found if _key(value) not in named and is_filled(value)]
+    words = {label_key(value) for value in unlisted if not is_figure(value)}
+    if len(words) <= _MOST_STAND_INS and any(map(is_figure, unlisted)):
+        unreadable = unreadable | cells[test.key].test(lambda value: label_key(value) in words)
+    if unreadable.any():
+        raise DataError(
+            f"Column {test.condition.column!r} holds {values_found(cells, test.key, unreadable)} in "
+            f"{counted(cells.rows(unreadable), 'row')}, which may stand for no value. Beside `present`, list each "
+            "under `none_of` if it does not meet the condition, or under `one_of` if it does."
+        )
 
 
 def _refuse_other_scale(test: Test, cells: Cells, numeric: Mask) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from fairness_checks.counting.cells import Cells, Ints, Mask
 from fairness_checks.counting.keys import Bands, Cut, Key, Raw
+from fairness_checks.counting.presence import ANY_VALUE, Filled, is_figure, is_filled
 from fairness_checks.counting.values import BLANK, commonest, personal
 from fairness_checks.errors import DataError
 from fairness_checks.labels import NO_OUTCOME_SPELLINGS, TRUTH, label_key, match_key, spelling
@@ -62,7 +63,7 @@ class Test:
     @property
     def withdrawn(self) -> tuple[str, ...]:
         """The values that mean a person withdrew at this stage."""
-        return self.condition.withdrawn if isinstance(self.condition, Stage) else ()
+        return self.condition.withdrawals
 
     @property
     def listed(self) -> tuple[str, ...]:
@@ -72,7 +73,7 @@ class Test:
     @property
     def closed(self) -> bool:
         """Whether a value in neither list is an error."""
-        return bool(self.condition.one_of and self.condition.none_of)
+        return bool(self.condition.one_of and self.condition.none_of) and self.condition.present is None
 
     @property
     def stated_cutoffs(self) -> list[float]:
@@ -89,6 +90,8 @@ class Test:
     @cached_property
     def key(self) -> Key:
         """What to group by: the raw value, or its band between the cutoffs."""
+        if self.condition.present is not None:
+            return Filled(self.condition.column, self.listed)
         if not self.bounds:
             return Raw(self.condition.column)
         cuts = {_cut(comparison, value) for comparison, value in self.bounds.items()}
@@ -100,6 +103,8 @@ class Test:
 
     def states(self, cells: Cells) -> Ints:
         """YES, NO, MISSING, WITHDRAWN or UNREADABLE for each cell."""
+        if self.condition in cells.states:
+            return cells.states[self.condition]
         return cells[self.key].map(self.state)
 
     def meets(self, cells: Cells) -> Mask:
@@ -132,6 +137,9 @@ class Test:
             label = label_key(value)
             if match_key(label) in named:
                 return named[match_key(label)]
+            if condition.present is not None:
+                filled = is_filled(value)
+                return UNREADABLE if filled is None else int(filled == condition.present)
             if label in NO_OUTCOME_SPELLINGS:
                 return MISSING
             if self.closed or self.bounds:
@@ -239,8 +247,11 @@ def _outcome_labels(test: Test, cells: Cells) -> tuple[dict[str, Counter[str]], 
     yes_no = all(key in TRUTH or key in NO_OUTCOME_SPELLINGS for key in map(label_key, found))
     for value, count in found.items():
         key, text, state = label_key(value), spelling(value), test.state(value)
+        by_presence = test.condition.present is not None and match_key(key) not in match_keys(test.listed)
         if state == MISSING or not key:
             key = text = BLANK
+        elif by_presence and is_figure(value):
+            key = text = ANY_VALUE
         elif yes_no and key in TRUTH:
             key = text = "yes" if TRUTH[key] else "no"
         spellings.setdefault(key, Counter())[text] += count

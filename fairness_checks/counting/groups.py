@@ -17,7 +17,6 @@ from fairness_checks.counting.conditions import code_bands, code_cuts
 from fairness_checks.counting.keys import Bands, Cut, Key, Raw
 from fairness_checks.counting.values import commonest, personal
 from fairness_checks.labels import TRUTH, label_key, match_key, spelling
-from fairness_checks.no_answers import is_unknown
 from fairness_checks.policy.groups import Attribute
 from fairness_checks.wording import PART_SEPARATOR, counted, listed
 
@@ -73,33 +72,12 @@ def bin_labels(edges: Sequence[float]) -> list[str]:
     return [f"under {texts[0]}", *inner, f"{texts[-1]} and over"]
 
 
-def attribute_groups(
-    cells: Cells, attribute: Attribute, note: Note, preferred: Sequence[str] = ()
-) -> Grouping:
-    """The groups of a single-column attribute. `preferred` are spellings to show in place of the commonest."""
-    assert attribute.column
-    key = label_source(attribute.column, attribute.bins, attribute.unknown)
-    rename = _renamer(attribute)
-    if isinstance(key, Bands):
-        return binned(cells, key, attribute.bins, attribute.unknown, rename)
-    named = named_labels(attribute)
-    column_keys = set(map(label_key, cells[key].values))
-    declared_unknown = _lookup(dict.fromkeys(attribute.unknown, "unknown"))
-
-    def label(value: object) -> str | None:
-        if renamed := rename(value):
-            return renamed
-        own = label_key(value)
-        if declared_unknown(value) or (own not in named and is_unknown(own, column_keys)):
-            return None
-        return spelling(value)
-
-    return labelled(cells, key, label, note, preferred=(*attribute.labels.values(), *preferred))
-
-
 def named_labels(attribute: Attribute) -> set[str]:
-    """The label keys that the attribute's `labels` name, on either side."""
-    return {label_key(value) for entry in attribute.labels.items() for value in entry}
+    """The label keys that the policy gives to the attribute, and those that its `labels` rename."""
+    given = [attribute.multiple, attribute.override and attribute.override.label, *(attribute.columns or ())]
+    return set(map(label_key, filter(None, given))) | {
+        label_key(value) for entry in attribute.labels.items() for value in entry
+    }
 
 
 def labelled(
@@ -185,7 +163,7 @@ def intersect(parts: Sequence[Grouping]) -> Grouping:
     return Grouping(labels, codes)
 
 
-def _lookup(meanings: dict[str, str]) -> Callable[[object], str | None]:
+def lookup(meanings: dict[str, str]) -> Callable[[object], str | None]:
     """Finds what the policy says a raw value means, however either is spelled."""
     by_key = {label_key(value): meaning for value, meaning in meanings.items()}
     by_truth = {match_key(key): meaning for key, meaning in by_key.items() if key in TRUTH}
@@ -195,10 +173,6 @@ def _lookup(meanings: dict[str, str]) -> Callable[[object], str | None]:
         return by_key.get(key) or by_truth.get(match_key(key))
 
     return find if meanings else lambda _: None
-
-
-def _renamer(attribute: Attribute) -> Callable[[object], str | None]:
-    return _lookup({value: spelling(label) for value, label in attribute.labels.items()})
 
 
 def natural_order(key: str) -> str:

@@ -14,6 +14,8 @@ import numpy as np
 from fairness_checks.engines.base import Expr, Reduction
 from fairness_checks.reading.reader import Reader
 
+_ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}.*$"
+_ANY_DATE = "^([0-9]{1,4}[-/][0-9]{1,2}[-/].*|[0-9]{1,4}[.][0-9]{1,2}[.].*|.*[A-Za-z]{3}.*[0-9].*)$"
 _ISO_MOMENT = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?(Z|[+]00(:?00)?)?)?$"
 
 
@@ -23,6 +25,8 @@ class Key(ABC):
 
     column: str
     numeric: ClassVar[bool] = False
+    # Where a need merges each person's rows, whether to take their highest value and not keep them apart by it.
+    highest_of_person: ClassVar[bool] = False
 
     @abstractmethod
     def expression(self, reader: Reader) -> Expr: ...
@@ -39,14 +43,21 @@ class Key(ABC):
         """Whether a row has one of these values of the key, as the count table gives them."""
         engine, value = reader.engine, self.expression(reader)
         # The text that a numeric key found in place of a number is not in the engine's value.
-        options = [each for each in kept if each is not None and not (self.numeric and isinstance(each, str))]
-        kind = None if self.numeric else reader.kind(self.column)
+        texts = [each for each in kept if self.numeric and isinstance(each, str)]
+        options = [each for each in kept if each is not None and each not in texts]
+        kind = reader.kind(self.column) if isinstance(self, Raw) else None
         if kind == "single":
             value, options = engine.as_double(value), [float(np.float32(each)) for each in options]
-        if None not in kept:
-            return engine.is_in(value, options)
-        missing = engine.is_null(engine.as_double(value) if kind in ("double", "single") else value)
-        return missing | engine.is_in(value, options) if options else missing
+        tests = [engine.is_in(value, options)] if options else []
+        if texts:
+            tests.append(engine.is_in(reader.text(self.column), texts))
+        if None in kept:
+            missing = engine.is_null(engine.as_double(value) if kind in ("double", "single") else value)
+            if self.numeric and reader.kind(self.column) == "text":
+                text = reader.text(self.column)
+                missing = engine.is_null(text) | (text == "")
+            tests.append(missing)
+        return reduce(operator.or_, tests)
 
 
 @dataclass(frozen=True)
@@ -111,10 +122,10 @@ class Grid(Key):
 
 @dataclass(frozen=True)
 class Day(Key):
-    """The date part of an ISO date or time."""
+    """A date's text, with little or none of its time of day."""
 
     def expression(self, reader: Reader) -> Expr:
-        return reader.engine.prefix(reader.text(self.column), 10)
+        return reader.dates.text(self.column)
 
     def variety(self, reader: Reader) -> int:
         return 365
@@ -124,18 +135,24 @@ class Day(Key):
 class Latest(Key):
     """1 on each person's latest row by `column`, 0 on their earlier ones, null where it cannot be ordered."""
 
-    person: str
+    person: tuple[str, ...]
 
     def expression(self, reader: Reader) -> Expr:
         engine = reader.engine
-        person = reader.key(self.person)
-        if reader.kind(self.column) == "text" and reader.holds(self.column, "^[0-9]{4}-.*$"):
-            text = reader.text(self.column)
-            moment = engine.case((engine.matches(text, _ISO_MOMENT), engine.replace(text, "T", " ")))
-        else:
-            moment = reader.number(self.column)
+        person, moment = list(map(reader.key, self.person)), self._moment(reader)
+        nobody = reduce(operator.and_, map(engine.is_null, person))
         last = engine.greatest_over(moment, person)
-        return engine.case((engine.is_null(person), 1), (moment < last, 0), (moment == last, 1))
+        return engine.case((nobody, 1), (moment < last, 0), (moment == last, 1))
+
+    def _moment(self, reader: Reader) -> Expr:
+        engine = reader.engine
+        if reader.kind(self.column) != "text" or not reader.holds(self.column, _ANY_DATE):
+            return reader.number(self.column)
+        if not reader.holds(self.column, _ISO_DATE):
+            return reader.shared(self, lambda: reader.dates.moment(self.column))
+        # As text, these keep their fractions of a second.
+        text = reader.text(self.column)
+        return engine.case((engine.matches(text, _ISO_MOMENT), engine.replace(text, "T", " ")))
 
     def variety(self, reader: Reader) -> int:
         return 2
@@ -147,6 +164,11 @@ class Total(ABC):
 
     reduction: ClassVar[Reduction]
 
+    @property
+    def columns(self) -> Sequence[str]:
+        """Those that an error may name."""
+        return ()
+
     @abstractmethod
     def expression(self, reader: Reader) -> Expr: ...
 
@@ -157,6 +179,10 @@ class Least(Total):
 
     column: str
     reduction: ClassVar[Reduction] = "min"
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return [self.column]
 
     def expression(self, reader: Reader) -> Expr:
         return reader.number(self.column)
@@ -176,6 +202,10 @@ class Sum(Total):
     factors: tuple[tuple[str, float], ...]
     reduction = "sum"
 
+    @property
+    def columns(self) -> Sequence[str]:
+        return [column for column, _ in self.factors]
+
     def expression(self, reader: Reader) -> Expr:
         return reduce(operator.mul, (reader.number(column) - shift for column, shift in self.factors))
 
@@ -186,6 +216,8 @@ class Need:
 
     keys: tuple[Key, ...] = ()
     totals: tuple[Total, ...] = ()
+    # The columns of an id whose rows are merged before they are counted. Such a need shares no scan.
+    person: tuple[str, ...] = ()
 
     def __or__(self, other: Need) -> Need:
         return Need(
@@ -194,4 +226,6 @@ class Need:
 
     def covers(self, other: Need) -> bool:
         """Whether cells counted for this need can serve the other."""
+        if self.person or other.person:
+            return self == other
         return set(other.keys) <= set(self.keys) and set(other.totals) <= set(self.totals)

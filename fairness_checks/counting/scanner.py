@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fairness_checks.counting.cells import Cells, Floats
 from fairness_checks.counting.keys import Key, Need, Raw
-from fairness_checks.engines.base import Coded, Expr, Query
+from fairness_checks.engines.base import Block, Coded, Expr, Query
 from fairness_checks.errors import DataError
 from fairness_checks.reading.numbers import Sign
 from fairness_checks.reading.reader import Reader
@@ -110,7 +110,7 @@ class Scanner:
         query, probed = self._query(need)
         signs: dict[str, set[Sign]] = {column: set() for column in probed}
         table = _Table(need)
-        for block in self.reader.engine.blocks(*query, MAX_CELLS + 1):
+        for block in self._blocks(need, query):
             columns = iter(block.keys)
             keyed = {key: next(columns) for key in need.keys}
             for key in self._textual(need):
@@ -127,6 +127,21 @@ class Scanner:
             rows, rows, keyed, dict(zip(need.totals, totals, strict=True)), self.reader.engine.line_of
         )
         return cells, signs, not table.is_too_large
+
+    def _blocks(self, need: Need, query: Query) -> Iterator[Block]:
+        engine = self.reader.engine
+        if not need.person:
+            return engine.blocks(*query, MAX_CELLS + 1)
+        highest = [at for at, key in enumerate(need.keys) if key.highest_of_person]
+        apart = [at for at in range(len(query.keys)) if at not in highest]
+        values = [value for _, value in query.reductions]
+        merged_by = [*(query.keys[at] for at in apart), *values, *map(self.reader.key, need.person)]
+        people = engine.merge(merged_by, [("max", query.keys[at]) for at in highest])
+        places = {at: place for place, at in enumerate(apart)}
+        places |= {at: place for place, at in enumerate(highest, len(merged_by) + 1)}
+        keys = [people.column(places[at]) for at in range(len(query.keys))]
+        totals = [(name, people.column(at)) for at, (name, _) in enumerate(query.reductions, len(apart))]
+        return people.blocks(keys, totals, MAX_CELLS + 1)
 
     def _textual(self, need: Need) -> list[Key]:
         """The keys that read numbers from text."""

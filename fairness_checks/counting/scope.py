@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from fairness_checks.counting.cells import Cells, Ints, Mask
-from fairness_checks.counting.condition_guards import absent_values, refuse_misfit
+from fairness_checks.counting.condition_guards import absent_values, refuse_misfit, refuse_unlisted_steps
 from fairness_checks.counting.conditions import EXCLUDED, MISSING, WITHDRAWN, Test, classed_values, judged
-from fairness_checks.counting.keys import Key, Latest, Need, Raw
+from fairness_checks.counting.keys import Latest, Need, Raw
 from fairness_checks.counting.median import median
+from fairness_checks.counting.people import Kept, refuse_repeats
+from fairness_checks.counting.portions import Portions
 from fairness_checks.counting.scanner import Scanner
-from fairness_checks.counting.weights import CountColumn
 from fairness_checks.engines.base import MATCHED
 from fairness_checks.errors import DataError
-from fairness_checks.policy.conditions import Condition, Filter, Outcome, Stage
+from fairness_checks.policy.conditions import Condition, Filter, Ladder, Outcome, Stage
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.source import Attributes
 from fairness_checks.reading.numbers import unclear_percent
-from fairness_checks.reading.reader import Reader
 from fairness_checks.result import Accounting, Cutoff, OutcomeValue
 from fairness_checks.wording import counted
 
@@ -53,7 +52,7 @@ class Scope:
         self._outcomes: dict[Filter, list[OutcomeValue]] = {}
         self._accounting: Accounting | None = None
         count = definitions.data.count
-        self._count = CountColumn.guess(self.reader, count) if count else None
+        self._portions = Portions(self.reader, count, self.selections) if count else None
 
     @property
     def notes(self) -> list[str]:
@@ -61,9 +60,14 @@ class Scope:
         return [*self.reader.engine.notes(), *self.reader.notes, *sorted(self._notes)]
 
     @property
+    def selections(self) -> list[Condition]:
+        """The policy's decision and its stages."""
+        return [*filter(None, [self.definitions.decision]), *self.definitions.steps]
+
+    @property
     def outcomes(self) -> list[OutcomeValue]:
         """The values of the outcomes that were judged, in the policy's order."""
-        conditions = self.definitions.decision, *self.definitions.steps, self.definitions.label
+        conditions = *self.selections, self.definitions.label
         return [
             value for condition in filter(None, conditions) for value in self._outcomes.get(condition, ())
         ]
@@ -118,7 +122,9 @@ class Scope:
 
     def condition_need(self, *conditions: Filter) -> Need:
         """What must be counted to test these conditions."""
-        return Need(tuple(dict.fromkeys(self.test(condition).key for condition in conditions)))
+        tests = list(map(self.test, conditions))
+        # Totals are counted with every need.
+        return Need(tuple(dict.fromkeys(test.key for test in tests if not test.condition.is_total)))
 
     def test(self, condition: Filter) -> Test:
         """The condition with its medians found, and its cutoffs recorded for the result."""
@@ -144,8 +150,10 @@ class Scope:
         """YES, NO, MISSING or WITHDRAWN for each cell."""
         test = self.test(condition)
         states = test.states(cells)
-        if condition in self._outcomes:
+        if condition in self._outcomes or condition.is_total:
             return states
+        if isinstance(condition, Stage) and isinstance(self.definitions.stages, Ladder):
+            refuse_unlisted_steps(cells, self.definitions.stages)
         self.refuse_unclear_percent(condition.column, test.stated_cutoffs)
         refuse_misfit(test, cells, states)
         for value in absent_values(test, cells):
@@ -184,17 +192,17 @@ class Scope:
             need |= Need((self._latest,))
         if self.definitions.data.attributes:
             need |= Need((Raw(MATCHED),))
-        return self._count.weighted(need) if self._count else need
+        return self._portions.weighted(need) if self._portions else need
 
     def _scan(self, need: Need, filters: Sequence[Filter]) -> Cells:
         """The cells of every row, with any `count` column read by the decimal mark of the rows in scope."""
         cells = self._scanner.cells(self._with_scope(need, filters))
-        if not self._count:
+        if not self._portions:
             return cells
         kept = np.ones(len(cells.counts), dtype=bool)
         for condition in filters:
             kept &= self.test(condition).meets(cells)
-        self._count = self._count.as_written(cells, self.reader.blank_notation(self._count.column), kept)
+        self._portions.confirm(cells, kept)
         return self._scanner.cells(self._with_scope(need, filters))
 
     def _narrow(self, cells: Cells, filters: Sequence[Filter]) -> tuple[Unfiltered, Accounting]:
@@ -203,10 +211,14 @@ class Scope:
         if self._latest:
             current = self._keep_latest(cells, self._latest)
             cells, superseded = current, cells.rows() - current.rows()
-        # Which counts must be sound is not known until the filters have been applied.
-        no_cell = np.zeros(len(cells.counts), dtype=bool)
-        kept, blank = self._filter(self._people(cells, in_scope=no_cell), filters)
-        cells = self._people(cells, in_scope=kept)
+        if self._portions:
+            # Which counts must be sound is not known until the filters have been applied.
+            no_cell = np.zeros(len(cells.counts), dtype=bool)
+            kept, blank = self._filter(self._portions.weigh(cells, in_scope=no_cell), filters)
+            cells, origin = self._portions.divide(cells, in_scope=kept)
+            kept, blank = kept[origin], blank[origin]
+        else:
+            kept, blank = self._filter(cells, filters)
         rows = cells.rows(kept)
         if not rows:
             raise DataError(
@@ -218,13 +230,7 @@ class Scope:
             filtered_out=cells.rows() - rows,
             superseded=superseded,
         )
-        somebody = cells.counts > 0
-        return Unfiltered(cells.where(somebody), kept[somebody], blank[somebody]), accounting
-
-    def _people(self, cells: Cells, in_scope: Mask) -> Cells:
-        if not self._count:
-            return cells
-        return self._count.weigh(cells, self.reader.blank_notation(self._count.column), in_scope)
+        return Unfiltered(cells, kept, blank), accounting
 
     def _filter(self, cells: Cells, filters: Sequence[Filter]) -> tuple[Mask, Mask]:
         """The cells that meet every filter, and those that would but for a blank."""
@@ -249,8 +255,8 @@ class Scope:
         if unordered.any():
             raise DataError(
                 f"The `latest_by` column {latest.column!r} is blank or cannot be ordered in "
-                f"{counted(cells.rows(unordered), 'row')}. It must hold numbers, or dates and times written as "
-                "2027-01-31 14:05:00 in UTC or with no zone."
+                f"{counted(cells.rows(unordered), 'row')}. It must hold numbers, or dates written one way, such "
+                "as 2027-01-31 14:05:00 or 1/31/2027 2:05 PM, in UTC or with no zone."
             )
         return cells.where(is_latest == 1)
 
@@ -260,10 +266,12 @@ class Scope:
         if data.attributes and unmatched:
             _refuse_unmatched(data.attributes, unmatched, cells.rows())
             self.note(f"No demographics match {counted(unmatched, 'row')}, which count as unknown.")
-        if data.id:
-            keys = [*self.condition_need(*self._filters).keys, *filter(None, [self._latest])]
-            scope = {key: list(cells.rows_by_value(key)) for key in keys}
-            _refuse_repeats(self.reader, data.id, scope, data.latest_by)
+        if data.id and not data.keep:
+            refuse_repeats(self.reader, data, self._kept_values(cells))
+
+    def _kept_values(self, cells: Cells) -> Kept:
+        keys = [*self.condition_need(*self._filters).keys, *filter(None, [self._latest])]
+        return {key: list(cells.rows_by_value(key)) for key in keys}
 
     def _median(self, condition: Filter) -> float:
         # A filter's own median is that of the rows which meet the filters that have none.
@@ -298,24 +306,4 @@ def _refuse_unmatched(attributes: Attributes, unmatched: int, rows: int) -> None
             f"`max_unmatched` is {attributes.max_unmatched:g}. Check that both sides write {attributes.key!r} the same "
             f"way and cover the same people. If so few have answered, raise it under `attributes`, as in "
             "`max_unmatched: 0.9`."
-        )
-
-
-def _refuse_repeats(
-    reader: Reader, column: str, scope: Mapping[Key, Sequence[Any]], latest_by: str | None
-) -> None:
-    """`scope` gives, for each filtering key, the values that keep a row."""
-    engine = reader.engine
-    person = reader.key(column)
-    for key, kept in scope.items():
-        person = engine.case((key.is_among(reader, kept), person))
-    if repeats := engine.surplus(person):
-        remedy = (
-            f"They tie on {latest_by!r}: order them by a finer column."
-            if latest_by
-            else "Remove the repeats, or keep each person's latest row with `latest_by` under `data`."
-        )
-        raise DataError(
-            f"The id {column!r} is repeated in {counted(repeats, 'row')}, and the tests assume one row per "
-            f"person. {remedy}"
         )

@@ -21,6 +21,7 @@ from fairness_checks.counting.groups import (
 from fairness_checks.counting.keys import Bands, Day, Key
 from fairness_checks.counting.label_guards import refuse_text, refuse_totals
 from fairness_checks.counting.values import values_found
+from fairness_checks.dates import Calendar
 from fairness_checks.errors import DataError
 from fairness_checks.labels import (
     MISSING_SPELLINGS,
@@ -67,15 +68,16 @@ def segments(cells: Cells, splits: Sequence[Split], parts: Sequence[Grouping]) -
     return Segments([dict(zip(columns, labels, strict=True)) for labels in combinations], codes)
 
 
-def split_labels(cells: Cells, split: Split, note: Note) -> Grouping:
+def split_labels(cells: Cells, split: Split, note: Note, date_format: str | None) -> Grouping:
     """One column's labels: its bins, its periods or its values."""
     key = split_key(split)
     if isinstance(key, Bands):
         refuse_text(cells, key)
         return binned(cells, key, split.bins)
     if split.every:
-        _refuse_other_dates(cells, key)
-        return labelled(cells, key, lambda value: _period(value, split), note)
+        calendar = Calendar.of(split.column, cells[key].values, date_format)
+        _refuse_other_dates(cells, key, calendar)
+        return labelled(cells, key, lambda value: _period(calendar.date(value), split), note)
     parts = labelled(cells, key, _label, note)
     keyed = zip(parts.labels, parts.keys, strict=True)
     refuse_totals(split.column, (label for label, key in keyed if key in TOTAL_SPELLINGS))
@@ -87,24 +89,18 @@ def _label(value: object) -> str | None:
     return None if label_key(text) in MISSING_SPELLINGS else text
 
 
-def _day(value: object) -> dt.date | None:
-    try:
-        return dt.date.fromisoformat(str(value).replace("/", "-"))
-    except ValueError:
-        return None
-
-
-def _refuse_other_dates(cells: Cells, key: Key) -> None:
-    unreadable = cells[key].test(lambda value: not (_day(value) or label_key(value) in NO_OUTCOME_SPELLINGS))
+def _refuse_other_dates(cells: Cells, key: Key, calendar: Calendar) -> None:
+    unreadable = ~cells[key].test(
+        lambda value: calendar.date(value) or label_key(value) in NO_OUTCOME_SPELLINGS
+    )
     if unreadable.any():
         raise DataError(
-            f"Column {key.column!r} holds {values_found(cells, key, unreadable)}, which is not a date that can be "
-            "read only one way. Write dates year first, as 2027-01-31."
+            f"Column {key.column!r} holds {values_found(cells, key, unreadable)}, which is not a date. Correct those "
+            "rows or `date_format`. A date may be written as 2027-01-31, 31 Jan 2027, 31.01.2027 or 1/31/2027."
         )
 
 
-def _period(value: object, split: Split) -> str | None:
-    day = _day(value)
+def _period(day: dt.date | None, split: Split) -> str | None:
     if day is None:
         return None
     if split.every == "week":

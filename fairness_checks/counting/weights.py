@@ -6,6 +6,7 @@ or `1e3`, and those few are read here, where it is known which rows are in scope
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -16,7 +17,7 @@ from fairness_checks.counting.keys import Key, Need, Raw, Sum, Total
 from fairness_checks.counting.values import values_found
 from fairness_checks.engines.base import Expr
 from fairness_checks.errors import DataError
-from fairness_checks.labels import spelling
+from fairness_checks.labels import NO_OUTCOME_SPELLINGS, label_key, spelling
 from fairness_checks.reading.numbers import SPACERS, Notation, NumberStyle, Sign, decimal_sign
 from fairness_checks.reading.reader import Reader
 from fairness_checks.wording import counted
@@ -26,6 +27,12 @@ MAX_ROWS = 10**13
 _LARGEST_SUMMED = 999_999_999
 _NOT_A_COUNT = -1
 _NO_SIGN = 0
+# What published tables print in place of a small count: <5, 1-4, *, x, [c] or the word itself.
+_SUPPRESSED = re.compile(
+    r"([<>≤≥]=?|(less|fewer) than|under) ?[0-9.,]+ ?%?|[0-9]+ ?(-|to) ?[0-9]+|[*†‡~]+|[(\[]?[cdsx][)\]]?"
+    r"|suppress.*|redacted|masked",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,13 @@ class CountColumn:
             if isinstance(total, _Weighted) and total.count == self and total.of:
                 totals[total.of] = sums * factors
         return replace(cells, counts=summed.astype(np.int64) * factors, totals=totals)
+
+    def blanks(self, cells: Cells) -> Mask:
+        """The cells whose rows give no count."""
+        is_unsummed = cells[self._sign].test(lambda sign: sign is None)
+        return is_unsummed & cells[self._unsummed].test(
+            lambda value: label_key(value) in NO_OUTCOME_SPELLINGS
+        )
 
     def summed(self, reader: Reader) -> Expr:
         """A row's count if it is one that the engine adds up, and otherwise null."""
@@ -120,12 +134,25 @@ class CountColumn:
 
     def _refuse_bad_counts(self, cells: Cells, bad: Mask) -> None:
         if bad.any():
+            refuse_suppressed(cells, self._unsummed, bad, f"The count column {self.column!r}")
             raise DataError(
                 f"The count column {self.column!r} is negative, fractional or not a number in "
                 f"{counted(int(cells.row_counts[bad].sum()), 'row')}: {values_found(cells, self._unsummed, bad)}. "
-                "Counts must be whole numbers from 0 up. Correct those rows, or name another column as `count` "
-                "under `data`."
+                "Counts must be whole numbers from 0 up. Correct those rows, or name another column as `count`."
             )
+
+
+def refuse_suppressed(cells: Cells, key: Key, among: Mask, column: str) -> None:
+    """Raise if a figure has been withheld. Small groups are the ones hidden, so no stand-in is safe."""
+    hidden = among & cells[key].test(
+        lambda value: isinstance(value, str) and _SUPPRESSED.fullmatch(value.strip())
+    )
+    if hidden.any():
+        raise DataError(
+            f"{column} is suppressed in {counted(int(cells.row_counts[hidden].sum()), 'row')}: "
+            f"{values_found(cells, key, hidden)}. No ratio can be worked out from a hidden figure. Ask for the full "
+            "table, or leave those groups or segments out with `where`."
+        )
 
 
 @dataclass(frozen=True)

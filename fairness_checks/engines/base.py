@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -106,7 +108,8 @@ class Engine(ABC):
     def replace(self, text: Expr, old: str, new: str) -> Expr: ...
 
     @abstractmethod
-    def prefix(self, text: Expr, length: int) -> Expr: ...
+    def substring(self, text: Expr, start: int, length: int) -> Expr:
+        """The first character is at 0."""
 
     @abstractmethod
     def matches(self, text: Expr, pattern: str) -> Expr:
@@ -127,7 +130,7 @@ class Engine(ABC):
         """The value of the first branch whose test is true."""
 
     @abstractmethod
-    def greatest_over(self, value: Expr, partition: Expr) -> Expr: ...
+    def greatest_over(self, value: Expr, partition: Sequence[Expr]) -> Expr: ...
 
     @abstractmethod
     def group(
@@ -139,8 +142,8 @@ class Engine(ABC):
     def head(self, values: Sequence[Expr], rows: int) -> Sequence[Row]: ...
 
     @abstractmethod
-    def surplus(self, key: Expr) -> int:
-        """How many rows repeat an earlier row's key. Nulls do not count."""
+    def merge(self, keys: Sequence[Expr], reductions: Sequence[tuple[Reduction, Expr]]) -> Engine:
+        """What `group` would give, left in the engine as a relation that can be counted in turn."""
 
     @abstractmethod
     def join(self, other: Self, on: tuple[Expr, Expr], keep: tuple[Sequence[int], Sequence[int]]) -> Self:
@@ -151,6 +154,18 @@ class Engine(ABC):
     ) -> Iterator[Block]:
         """What `group` gives, by column."""
         return (Block.of(rows, len(keys)) for rows in self.group(keys, reductions, limit) if rows)
+
+    def surplus(self, *keys: Expr) -> int:
+        """How many rows repeat an earlier row's keys. Those in which all are null do not count."""
+        merged = self.merge(keys, [])
+        blank = reduce(operator.and_, (merged.is_null(merged.column(at)) for at in range(len(keys))))
+        copies = merged.column(len(keys))
+        totals = merged.group([merged.case((blank, 1), otherwise=0)], [("sum", copies)], 2)
+        return sum(int(rows - people) for batch in totals for is_blank, people, rows in batch if not is_blank)
+
+    def date_number(self, position: int) -> Expr | None:
+        """20270131.0 for a column that is stored as dates, where that is quicker than reading its text."""
+        return None
 
     def group_ahead(self, queries: Iterable[Query], limit: int) -> None:
         """A hint that `blocks` will be asked for each of these, which an engine may answer in one scan."""

@@ -166,12 +166,14 @@ class DuckEngine(DuckExpressions):
         with self._explained():
             return self.connection.fetchall()
 
-    def surplus(self, key: Sql) -> int:
-        return self._scalar(
-            lambda: (
-                f"SELECT count(k) - count(DISTINCT k) FROM (SELECT {key.text} AS k FROM {self._relation()})"
-            )
-        )
+    def merge(self, keys: Sequence[Sql], reductions: Sequence[tuple[Reduction, Sql]]) -> DuckEngine:
+        return _MergedEngine(self, Query(keys, reductions))
+
+    def date_number(self, position: int) -> Sql | None:
+        if not self._types[position].startswith(("DATE", "TIMESTAMP")):
+            return None
+        date = self.column(position).text
+        return Sql(f"((year({date}) * 10000 + month({date}) * 100 + day({date}))::DOUBLE)")
 
     def join(self, other: Self, on: tuple[Sql, Sql], keep: tuple[Sequence[int], Sequence[int]]) -> Any:
         return _JoinedEngine(self, other, on, keep)
@@ -376,6 +378,25 @@ class _JoinedEngine(DuckEngine):
         hashes = "".join(f", max(hash(c{at}))" for at in self._kept[1])
         people._scalar(lambda: f"SELECT count(*){hashes} FROM ({people._rows()})")
         return rows._recover(error) or people._opened is not before
+
+
+class _MergedEngine(DuckEngine):
+    """One row for each combination of some keys."""
+
+    def __init__(self, rows: DuckEngine, query: Query) -> None:
+        super().__init__(rows.connection, rows._opened, rows.source, rows._progress)
+        self._unmerged = rows
+        self._query = query
+
+    def _rows(self) -> str:
+        names = ", ".join(f"c{at}" for at in range(len(self._query.keys) + 1 + len(self._query.reductions)))
+        return f"SELECT * FROM ({group_by(self._query, self._unmerged._relation())}) AS merged({names})"
+
+    def _explain(self, error: duckdb.Error) -> Exception:
+        return self._unmerged._explain(error)
+
+    def _recover(self, error: DataError) -> bool:
+        return self._unmerged._recover(error)
 
 
 def _new_name() -> str:

@@ -60,13 +60,13 @@ def projection(query: Query) -> str:
     return ", ".join([*keys, *values])
 
 
-def group_by(query: Query, relation: str, limit: int) -> str:
+def group_by(query: Query, relation: str, limit: int | None = None) -> str:
     """A SELECT of the keys, the number of rows as t0, and the reductions as t1, t2, ..."""
     keys = ", ".join(f"k{at}" for at in range(len(query.keys)))
     totals = "".join(f", {function}(v{at}) AS t{at + 1}" for at, (function, _) in enumerate(query.reductions))
     return (
         f"SELECT {keys}, count(*) AS t0{totals} FROM (SELECT {projection(query)} FROM {relation}) "
-        f"GROUP BY {keys} LIMIT {limit}"
+        f"GROUP BY {keys}{f' LIMIT {limit}' if limit else ''}"
     )
 
 
@@ -173,8 +173,8 @@ class DuckExpressions(Engine):
     def replace(self, text: Sql, old: str, new: str) -> Sql:
         return call("replace", text, old, new)
 
-    def prefix(self, text: Sql, length: int) -> Sql:
-        return call("left", text, length)
+    def substring(self, text: Sql, start: int, length: int) -> Sql:
+        return call("substring", text, start + 1, length)
 
     def matches(self, text: Sql, pattern: str) -> Sql:
         return call("regexp_matches", text, pattern)
@@ -192,8 +192,8 @@ class DuckExpressions(Engine):
         tests = " ".join(f"WHEN {test.text} THEN {sql_text(value)}" for test, value in branches)
         return Sql(f"(CASE {tests} ELSE {sql_text(otherwise)} END)")
 
-    def greatest_over(self, value: Sql, partition: Sql) -> Sql:
-        return Sql(f"max({value.text}) OVER (PARTITION BY {partition.text})")
+    def greatest_over(self, value: Sql, partition: Sequence[Sql]) -> Sql:
+        return Sql(f"max({value.text}) OVER (PARTITION BY {', '.join(map(sql_text, partition))})")
 
 
 def exact_columns(types: Sequence[Any]) -> str:

@@ -112,8 +112,8 @@ class FrameEngine(Engine):
     def replace(self, text: nw.Expr, old: str, new: str) -> nw.Expr:
         return text.str.replace_all(old, new, literal=True)
 
-    def prefix(self, text: nw.Expr, length: int) -> nw.Expr:
-        return text.str.head(length)
+    def substring(self, text: nw.Expr, start: int, length: int) -> nw.Expr:
+        return text.str.slice(start, length)
 
     def matches(self, text: nw.Expr, pattern: str) -> nw.Expr:
         # pandas warns of groups that capture.
@@ -149,31 +149,40 @@ class FrameEngine(Engine):
         passed = reduce(operator.add, (test.cast(nw.Int16) for test in tests))
         return nw.when(~number.is_null()).then(passed)
 
-    def greatest_over(self, value: nw.Expr, partition: nw.Expr) -> nw.Expr:
-        self.frame = self.frame.with_columns(partition=partition, ordered=value)
-        return nw.col("ordered").max().over("partition")
+    def greatest_over(self, value: nw.Expr, partition: Sequence[nw.Expr]) -> nw.Expr:
+        parts = _numbered("p", partition)
+        self.frame = self.frame.with_columns(**parts, ordered=value)
+        return nw.col("ordered").max().over(*parts)
 
     def group(
         self, keys: Sequence[nw.Expr], reductions: Sequence[tuple[Reduction, nw.Expr]], limit: int
     ) -> Iterator[Sequence[Row]]:
-        named_keys = _numbered("k", keys)
-        values = _numbered("v", [value for _, value in reductions])
-        totals = [getattr(nw.col(f"v{at}"), function)() for at, (function, _) in enumerate(reductions)]
         with self._explained():
-            selected = _for_grouping(self.frame.select(**named_keys, **values), named_keys)
-            grouped = selected.group_by(*named_keys).agg(nw.len().alias("n"), *totals)
-            yield from self._batches(grouped.select(*named_keys, "n", *values).head(limit))
+            yield from self._batches(self.merge(keys, reductions).frame.head(limit))
 
     def head(self, values: Sequence[nw.Expr], rows: int) -> Sequence[Row]:
         with self._explained():
             first = self.frame.head(rows).select(**_numbered("v", values))
             return [row for batch in self._batches(first) for row in batch]
 
-    def surplus(self, key: nw.Expr) -> int:
+    def merge(self, keys: Sequence[nw.Expr], reductions: Sequence[tuple[Reduction, nw.Expr]]) -> Self:
+        named_keys = _numbered("k", keys)
+        values = _numbered("v", [value for _, value in reductions])
+        totals = [getattr(nw.col(f"v{at}"), function)() for at, (function, _) in enumerate(reductions)]
+        merged = copy.copy(self)
         with self._explained():
-            copies = self.frame.select(k=key).drop_nulls().group_by("k").agg(nw.len().alias("n"))
-            [[(surplus,)]] = self._batches(copies.select((nw.col("n") - 1).sum()))
-        return int(surplus or 0)
+            selected = _for_grouping(self.frame.select(**named_keys, **values), named_keys)
+            grouped = selected.group_by(*named_keys).agg(nw.len().alias("n"), *totals)
+            merged.frame = grouped.select(**_numbered("c", map(nw.col, [*named_keys, "n", *values])))
+        return merged
+
+    def date_number(self, position: int) -> nw.Expr | None:
+        dtype = self.frame.select(f"c{position}").collect_schema().dtypes()[0]
+        if not (dtype == nw.Date or (dtype == nw.Datetime and not self.on_spark)):
+            return None
+        date = self.column(position).dt
+        year, month, day = (part.cast(nw.Float64) for part in (date.year(), date.month(), date.day()))
+        return year * 10000 + month * 100 + day
 
     def join(
         self, other: Self, on: tuple[nw.Expr, nw.Expr], keep: tuple[Sequence[int], Sequence[int]]

@@ -143,8 +143,8 @@ class StatementEngine(Engine):
     def replace(self, text: Expr, old: str, new: str) -> Expr:
         return sa.func.replace(text, old, new, type_=sa.String())
 
-    def prefix(self, text: Expr, length: int) -> Expr:
-        return sa.func.substr(text, 1, length, type_=sa.String())
+    def substring(self, text: Expr, start: int, length: int) -> Expr:
+        return sa.func.substr(text, start + 1, length, type_=sa.String())
 
     def matches(self, text: Expr, pattern: str) -> Expr:
         return Fragment(self._dialect.matches, text, sa.literal(self._dialect.pattern(pattern)))
@@ -174,8 +174,9 @@ class StatementEngine(Engine):
             self._rank_tests[ranked] = tests
         return ranked
 
-    def greatest_over(self, value: Expr, partition: Expr) -> Expr:
-        return sa.func.max(value).over(partition_by=Fragment(self._dialect.partition, partition))
+    def greatest_over(self, value: Expr, partition: Sequence[Expr]) -> Expr:
+        parts = [Fragment(self._dialect.partition, part) for part in partition]
+        return sa.func.max(value).over(partition_by=parts)
 
     def group(
         self, keys: Sequence[Expr], reductions: Sequence[tuple[Reduction, Expr]], limit: int
@@ -203,10 +204,12 @@ class StatementEngine(Engine):
     def head(self, values: Sequence[Expr], rows: int) -> Sequence[Row]:
         return self._fetch(self._select(values).limit(rows))
 
-    def surplus(self, key: Expr) -> int:
-        [keyed] = self._select([key]).subquery("keyed").c
-        repeats = sa.func.count(keyed) - sa.func.count(keyed.distinct())
-        return int(self._fetch(sa.select(repeats.label("repeats")))[0][0])
+    def merge(self, keys: Sequence[Expr], reductions: Sequence[tuple[Reduction, Expr]]) -> Self:
+        keyed = list(self._select([*keys, *(value for _, value in reductions)]).subquery("unmerged").c)
+        own, values = keyed[: len(keys)], keyed[len(keys) :]
+        totals = [getattr(sa.func, name)(value) for (name, _), value in zip(reductions, values, strict=True)]
+        columns = _numbered("c", [*own, sa.func.count(), *totals])
+        return self._over(sa.select(*columns).group_by(*own).subquery("merged"))
 
     def join(self, other: Self, on: tuple[Expr, Expr], keep: tuple[Sequence[int], Sequence[int]]) -> Self:
         digest = self._dialect.digest
@@ -224,13 +227,18 @@ class StatementEngine(Engine):
             match &= Fragment(digest, left.c[0]) == right.c[len(people)]
         columns = _numbered("c", [*list(left.c)[1:], *list(right.c)[1 : len(people)]])
 
-        joined = copy.copy(self)
+        joined = self._over(sa.select(*columns).select_from(left.outerjoin(right, match)).subquery("joined"))
         joined.headers = self.joined_headers(other, keep)
-        joined._rows = sa.select(*columns).select_from(left.outerjoin(right, match)).subquery("joined")
-        joined._columns = [sa.column(column.name) for column in columns]
         joined._kinds = [*map(self.kind, keep[0]), *map(other.kind, keep[1]), "integer"]
-        joined._shared = {}
         return joined
+
+    def _over(self, rows: sa.sql.FromClause) -> Self:
+        """An engine on the same connection, for a subquery's rows."""
+        engine = copy.copy(self)
+        engine._rows = rows
+        engine._columns = [sa.column(column.name) for column in rows.c]
+        engine._shared = {}
+        return engine
 
     def _text(self, value: Expr) -> Expr:
         return Fragment(self._dialect.text, value)

@@ -34,6 +34,8 @@ def reweighing_factors(data: object, policy: PolicyLike) -> list[Factor]:
         raise PolicyError(
             "Reweighing needs the true outcome. Add a `label` to the policy, such as `label: repaid`."
         )
+    if policy.data.keep:
+        raise PolicyError("Reweighing gives a factor to every row, so it cannot merge them. Remove `keep`.")
     # Training data has no decisions yet, so ask the data only for the groups and the label.
     policy = policy.model_copy(update={"decision": label, "checks": (DisparateImpact(),)})
     factors: list[Factor] = []

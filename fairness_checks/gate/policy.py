@@ -129,7 +129,7 @@ class Policy(Definitions):
 
     def columns(self) -> list[str]:
         """Every column that the checks will read."""
-        named = [self.data.count, self.data.id, self.data.latest_by]
+        named = [self.data.count, *(self.data.id or ()), self.data.latest_by]
         named += [condition.column for condition in self.data.where]
         for check in self.checks:
             named += [column for each in check.inputs(self) for column in each.columns]

@@ -15,6 +15,7 @@ import pydantic_core
 
 from fairness_checks.causes import causes
 from fairness_checks.counting.batch import Batch
+from fairness_checks.counting.merged import MergedBatch
 from fairness_checks.counting.scanner import Scanner
 from fairness_checks.engines.temporary import remove_abandoned
 from fairness_checks.errors import PolicyError
@@ -104,9 +105,8 @@ def open_data(
 ) -> Iterator[Scanner]:
     """`also` are columns to keep within reach beyond those that the policy reads."""
     columns = list(dict.fromkeys([*policy.columns(), *also]))
-    group_columns = [attribute.column for attribute in policy.groups.values() if attribute.column]
     remove_abandoned()
-    opener = Opener(policy.data, policy.folder, columns, group_columns, progress)
+    opener = Opener(policy.data, policy.folder, columns, policy.group_columns, progress)
     with opener.cleanup:
         yield Scanner(opener.open(data))
 
@@ -117,7 +117,8 @@ def judge(scanner: Scanner, policy: Policy, occasion: Occasion, *, strict: bool 
     scanner.reader.require(policy.columns())
 
     def batch_of(definitions: Policy) -> Batch:
-        return Batch(scanner, definitions, policy.order_rule, policy.folder, occasion)
+        kind = MergedBatch if policy.data.keep else Batch
+        return kind(scanner, definitions, policy.order_rule, policy.folder, occasion)
 
     batch = batch_of(policy)
     batch.prefetch(surveys(batch, policy.checks))

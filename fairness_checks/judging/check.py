@@ -133,7 +133,7 @@ class Check(Section):
                 hint = did_you_mean(attribute, definitions.groups) or " Declare it under `groups`."
                 raise MisplacedError(f"the policy has no attribute {attribute!r}.{hint}", "groups")
         for attribute in self.attributes(definitions):
-            yield Input([definitions.groups[part].column or "" for part in definitions.parts(attribute)])
+            yield from (Input(definitions.groups[part].read_columns) for part in definitions.parts(attribute))
         yield Input([split.column for split in self.by])
 
     @abstractmethod

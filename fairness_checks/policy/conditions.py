@@ -63,7 +63,7 @@ Side = Annotated[
 
 
 class Filter(Section):
-    """A test of one column: lists of values, numeric bounds or, with neither, yes/no."""
+    """A test of one column: lists of values, numeric bounds, presence or, with none of them, yes/no."""
 
     text_key = "column"
     synonyms: ClassVar = {"favorable": "one_of", "favourable": "one_of"}
@@ -86,10 +86,14 @@ class Filter(Section):
         default=None,
         description="The lowest and the highest possible number: [0, 100]. One outside is an error.",
     )
+    present: bool | None = Field(
+        default=None,
+        description="With true, met where there is a value, such as a date. With false, where it is blank.",
+    )
 
     @classmethod
     def expand(cls, given: Any) -> Any:
-        for key in ("one_of", "none_of", "range", *COMPARISONS):
+        for key in ("one_of", "none_of", "range", "present", *COMPARISONS):
             if isinstance(given, dict) and key in given and given[key] is None:
                 raise MisplacedError("this has no value. Give it one, or remove it.", key)
         return super().expand(given)
@@ -104,8 +108,25 @@ class Filter(Section):
         """Whether to meet the condition is the unfavourable result."""
         return False
 
+    @property
+    def withdrawals(self) -> tuple[str, ...]:
+        """The values that mean a person left of their own accord."""
+        return ()
+
+    @property
+    def is_total(self) -> bool:
+        """Whether the column says how many of a row's people meet the condition."""
+        return False
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether it says so as a share of them."""
+        return False
+
     @model_validator(mode="after")
     def _one_kind_of_test(self) -> Self:
+        if self.present is not None and self.bounds:
+            raise ValueError("use only one of `present` and numeric bounds.")
         if (self.one_of or self.none_of) and self.bounds:
             raise ValueError("use only one of lists (`one_of`, `none_of`) and numeric bounds.")
         met = {match_key(label_key(value)) for value in self.one_of or ()}
@@ -128,7 +149,7 @@ class Filter(Section):
 
     @model_validator(mode="after")
     def _cutoff_in_range(self) -> Self:
-        if self.range and not self.bounds:
+        if self.range and not (self.bounds or self.is_rate):
             raise MisplacedError("this goes with a cutoff. Add one, such as `at_least`.", "range")
         for comparison, bound in self.bounds.items():
             if self.range and bound != "median" and not self.range[0] <= bound <= self.range[1]:
@@ -142,9 +163,57 @@ class Condition(Filter):
     missing: Missing = Field(default="error", description="What a row with no value means.")
 
 
-class Decision(Condition):
+class Selection(Condition):
+    """A decision or a stage, which a table of totals may give as a number of people."""
+
+    # The keys that name the column, and say what it holds.
+    total_keys: ClassVar[tuple[str, ...]] = ("count",)
+
+    count: Name | None = Field(
+        default=None, description="In place of `column`: how many of the people in `data.count` meet it."
+    )
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        given = super().expand(given)
+        for key in cls.total_keys:
+            if isinstance(given, dict) and given.get(key) is not None:
+                if given.get("column", given[key]) != given[key]:
+                    raise MisplacedError("this names the column. Remove `column`.", key)
+                return {**given, "column": given[key]}
+        return given
+
+    @property
+    def is_total(self) -> bool:
+        return bool(self.count) or self.is_rate
+
+    @model_validator(mode="after")
+    def _totals_take_no_test(self) -> Self:
+        tested = self.one_of or self.none_of or self.bounds or self.withdrawals or self.present is not None
+        if self.is_total and tested:
+            raise ValueError(
+                "a column of totals takes no lists, cutoff, `present` or `withdrawn`. Remove them."
+            )
+        return self
+
+
+def _needs_a_column(*keys: str) -> ConfigDict:
+    """`expand` supplies the rest of what the fields require."""
+    return ConfigDict(json_schema_extra={"required": [], "anyOf": [{"required": [key]} for key in keys]})
+
+
+class Decision(Selection):
     """The favourable decision or, with `adverse`, the harmful one."""
 
+    model_config = _needs_a_column("column", "count", "rate")
+    total_keys: ClassVar = ("count", "rate")
+
+    rate: Name | None = Field(
+        default=None, description="In place of `column`: the share of the people in `data.count` who meet it."
+    )
+    withdrawn: Many[Label] | None = Field(
+        default=None, description="Values that mean the person left of their own accord."
+    )
     adverse: bool | None = Field(
         default=None, description="Whether the condition describes the harm, such as a layoff or a denial."
     )
@@ -163,6 +232,22 @@ class Decision(Condition):
         return bool(self.adverse)
 
     @property
+    def withdrawals(self) -> tuple[str, ...]:
+        return self.withdrawn or ()
+
+    @property
+    def is_rate(self) -> bool:
+        return bool(self.rate)
+
+    @model_validator(mode="after")
+    def _one_total(self) -> Self:
+        if self.count and self.rate:
+            raise MisplacedError("give `count` or `rate`, not both.", "rate")
+        if self.rate and self.range and self.range[0] != 0:
+            raise MisplacedError("a rate's range starts at 0, as in [0, 100].", "range")
+        return self
+
+    @property
     def harm(self) -> str | None:
         """What messages call the harm, if the condition describes one.
 
@@ -174,6 +259,8 @@ class Decision(Condition):
         if self.bounds:
             bounds = [f"{name.replace('_', ' ')} {spelling(bound)}" for name, bound in self.bounds.items()]
             return f"{self.column} {' and '.join(bounds)}"
+        if self.present is not None:
+            return self.column if self.present else f"no {self.column}"
         if self.one_of:
             is_yes = {match_key(label_key(value)) for value in self.one_of} == {"1"}
             return self.column if is_yes else f"{self.column} {' or '.join(self.one_of)}"
@@ -181,11 +268,13 @@ class Decision(Condition):
 
     def refuse_unstated_harm(self) -> None:
         """Not a validator, so that a saved suite or schema still opens, and then says what it lacks."""
-        is_bare = not (self.one_of or self.none_of or self.bounds)
+        is_bare = self.present or not (self.one_of or self.none_of or self.bounds or self.present is False)
         if is_bare and self.adverse is None and is_named_like_a_harm(self.column):
+            key = "count" if self.count else "rate" if self.rate else "column"
+            test = f"{key}: {self.column}{', present: true' if self.present else ''}"
             raise PolicyError(
                 f"The decision {self.column!r} is named like a harm, but its yes would count as the favourable "
-                f"result. If yes is the harm, write `decision: {{column: {self.column}, adverse: true}}`. If "
+                f"result. If yes is the harm, write `decision: {{{test}, adverse: true}}`. If "
                 "yes is favourable, write `adverse: false`."
             )
 
@@ -196,11 +285,10 @@ class Outcome(Condition):
     missing: Missing = Field(default="exclude", description="What a row with no value means.")
 
 
-class Stage(Condition):
+class Stage(Selection):
     """One step of a funnel."""
 
-    # `expand` supplies the name.
-    model_config = ConfigDict(json_schema_extra={"required": ["column"]})
+    model_config = _needs_a_column("column", "count")
 
     name: Name = Field(description="The stage's name. Default: its column.")
     withdrawn: Many[Label] = Field(
@@ -213,6 +301,10 @@ class Stage(Condition):
         if isinstance(given, dict) and "column" in given:
             return {"name": given["column"], **given}
         return given
+
+    @property
+    def withdrawals(self) -> tuple[str, ...]:
+        return self.withdrawn
 
     @model_validator(mode="after")
     def _well_formed(self) -> Self:

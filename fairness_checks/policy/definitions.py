@@ -95,6 +95,11 @@ class Definitions(Section):
         """What messages call the decision's harm, if it is stated as one."""
         return self.decision.harm if self.decision else None
 
+    @property
+    def group_columns(self) -> list[str]:
+        """The columns that may be held apart from the decisions."""
+        return [column for attribute in self.groups.values() for column in attribute.own_columns]
+
     def with_cutoff(self, cutoff: float) -> Self:
         """The policy with its decision's one cutoff moved, and that of any stage which restates the decision."""
         decision = self.decision
@@ -125,4 +130,22 @@ class Definitions(Section):
         for position, name in enumerate(names):
             if name in names[:position]:
                 raise MisplacedError(f"two stages are named {name!r}. Rename one.", "stages", position)
+        return self
+
+    @model_validator(mode="after")
+    def _outcomes_fit_the_rows(self) -> Self:
+        for place, outcomes in ("decision", filter(None, [self.decision])), ("stages", self.steps):
+            for outcome in outcomes:
+                if outcome.is_total and not self.data.count:
+                    raise MisplacedError(
+                        f"{outcome.column!r} counts some of each row's people. Name the column of them all "
+                        "under `data`, as in `count: applicants`.",
+                        place,
+                    )
+                if outcome.is_total and outcome.column == self.data.count:
+                    raise MisplacedError(
+                        "this is the column of everyone. Name that of those selected.", place
+                    )
+                if self.data.keep and "median" in outcome.bounds.values():
+                    raise MisplacedError("`keep` cannot take a median of people. Give a number.", place)
         return self

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, field_serializer, model_validator
 
-from fairness_checks.policy.base import Many, MisplacedError, Name, Section, Share
+from fairness_checks.dates import order_of
+from fairness_checks.policy.base import Many, MisplacedError, Name, Section, Share, Some
 from fairness_checks.policy.conditions import Filter
 
 
@@ -18,6 +19,11 @@ def _one_character(delimiter: str) -> str:
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise ValueError("expected one character, such as ';' or '|', or the word tab.")
     return delimiter
+
+
+def _date_format(text: str) -> str:
+    order_of(text)
+    return text
 
 
 class Location(Section):
@@ -73,8 +79,12 @@ class Source(Location):
     count: Name | None = Field(
         default=None, description="The column that says how many people a row stands for."
     )
-    id: Name | None = Field(
-        default=None, description="A person's key. Repeats are an error, unless there is a `latest_by`."
+    id: Some[Name] | None = Field(
+        default=None,
+        description="A person's key, in one column or several. Repeats are an error without `keep` or `latest_by`.",
+    )
+    keep: Literal["furthest"] | None = Field(
+        default=None, description="Count each `id` once, at its furthest stage or most favourable decision."
     )
     latest_by: Name | None = Field(default=None, description="Keep each person's latest row by this column.")
     decimal: Literal[".", ","] | None = Field(
@@ -83,6 +93,13 @@ class Source(Location):
     percent: Literal["fraction", "points"] | None = Field(
         default=None, description="Whether 62% in the data means 0.62 (fraction) or 62 (points)."
     )
+    date_format: Annotated[Name, AfterValidator(_date_format)] | None = Field(
+        default=None, description="The order of day and month, where the dates leave it open: %m/%d/%Y."
+    )
+
+    @field_serializer("id")
+    def _one_column_as_text(self, columns: tuple[str, ...] | None) -> Any:
+        return columns[0] if columns and len(columns) == 1 else columns
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -90,6 +107,10 @@ class Source(Location):
             raise MisplacedError("give `path` or `url`, not both.", "url")
         if self.latest_by and not self.id:
             raise MisplacedError("`latest_by` keeps each person's latest row, so it needs `id`.", "latest_by")
+        if self.keep and not self.id:
+            raise MisplacedError("`keep` counts each person once, so it needs `id`.", "keep")
+        if self.keep and self.latest_by:
+            raise MisplacedError("give `keep` or `latest_by`, not both.", "keep")
         if self.count and self.id:
             raise MisplacedError("`id` is for one row per person and `count` for totals. Keep one.", "id")
         return self

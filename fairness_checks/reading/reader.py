@@ -1,4 +1,4 @@
-"""An engine's columns by the policy's names: raw, as numbers, or as people's keys."""
+"""An engine's columns by the policy's names: raw, as numbers, as dates, or as people's keys."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from fairness_checks.engines.base import MATCHED, PEEK_ROWS, Engine, Expr, Kind
 from fairness_checks.errors import DataError
 from fairness_checks.policy.source import Source
 from fairness_checks.reading.columns import find_column, missing_columns
+from fairness_checks.reading.dates import Dates
 from fairness_checks.reading.numbers import Notation, Sign
 
 
@@ -21,6 +22,8 @@ class Reader:
     def __init__(self, engine: Engine, source: Source, sides: Mapping[str, Reader] | None = None) -> None:
         self.engine = engine
         self.notes: list[str] = []
+        self.dates = Dates(self, source.date_format)
+        self.percent_is_points = source.percent == "points"
         self._source = source
         self._sides = sides or {}
         self._peeked: dict[str, list[object]] = {MATCHED: [1]}

@@ -82,7 +82,7 @@ class Opener:
 
     def _with_exact_keys(self, engine: Engine) -> Engine:
         attributes = self.source.attributes
-        for key in filter(None, [self.source.id, attributes.key if attributes else None]):
+        for key in filter(None, [*(self.source.id or ()), attributes.key if attributes else None]):
             for position in find_column(key, engine.headers):
                 engine.read_as_key(position)
         return engine

@@ -132,7 +132,7 @@ class Words(Key):
 
     def expression(self, reader: Reader) -> Expr:
         engine, text = reader.engine, reader.text(self.column)
-        words = engine.prefix(text, self.length) if self.length else text
+        words = engine.substring(text, 0, self.length) if self.length else text
         return (
             engine.case((engine.is_null(reader.number(self.column)), words)) if self.beside_numbers else words
         )

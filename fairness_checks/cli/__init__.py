@@ -28,6 +28,7 @@ COMMANDS = {
     "gx-init": "tools:gx_init",
     "init": "tools:init",
     "lint": "tools:lint",
+    "quick": "quick:command",
     "run": "run:command",
     "schema": "tools:schema",
 }

@@ -12,7 +12,7 @@ from fairness_checks.errors import PolicyError
 from fairness_checks.gate.policy import Policy
 from fairness_checks.judging.check import Check
 from fairness_checks.policy.base import Section
-from fairness_checks.policy.conditions import Filter, Ladder
+from fairness_checks.policy.conditions import COMPARISONS, Filter, Ladder
 from fairness_checks.policy.groups import Attribute
 
 _RATIO_OPTIONS = ("min_ratio", "alpha", "warn_alpha", "adjust", "reference", "evidence", "allow_all_selected")
@@ -25,6 +25,18 @@ _OPTIONS = {
 # What the export honours by other means. A setting in none of these sets is refused, so a new one is safe.
 _CHECK_KEYS = {"name", "groups", "severity", "by", "out_of_order"}
 _POLICY_KEYS = {"name", "data", "groups", "decision", "stages", "out_of_order", "checks", "label", "model"}
+_CONDITION_KEYS = {
+    "column",
+    "one_of",
+    "none_of",
+    *COMPARISONS,
+    "range",
+    "missing",
+    "withdrawn",
+    "adverse",
+    "name",
+}
+_ATTRIBUTE_KEYS = {"column", "labels", "unknown", "bins", "intersection"}
 # The model takes the place of the policy's own file or table.
 _LOCATION_KEYS = {"path", "url", "table", "delimiter", "encoding", "skip", "sheet", "columns"}
 
@@ -70,7 +82,20 @@ def _unsupported(policy: Policy) -> Iterator[str]:
             yield f"`evidence: {options['evidence']}`"
         yield from (f"`every: {split.every}`" for split in check.by if split.every)
         conditions += policy.steps if _uses_stages(policy, check) else filter(None, [policy.decision])
-    yield from (f"the median of {test.column!r}" for test in conditions if "median" in test.bounds.values())
+        for name, attribute in _groups(policy, check).items():
+            yield from (f"`groups.{name}.{key}`" for key in _stated(attribute) if key not in _ATTRIBUTE_KEYS)
+    for test in conditions:
+        yield from (f"`{key}` on {test.column!r}" for key in _stated(test) if key not in _CONDITION_KEYS)
+        if "median" in test.bounds.values():
+            yield f"the median of {test.column!r}"
+
+
+def _groups(policy: Policy, check: Check) -> dict[str, Attribute]:
+    """The attributes that a check judges, and their parts."""
+    needed = {
+        name for attribute in check.attributes(policy) for name in (attribute, *policy.parts(attribute))
+    }
+    return {name: attribute for name, attribute in policy.groups.items() if name in needed}
 
 
 def _uses_stages(policy: Policy, check: Check) -> bool:
@@ -87,8 +112,7 @@ def _test_names(policy: Policy, model: str) -> Iterator[str]:
 
 def _test(policy: Policy, check: Check) -> dict[str, Any]:
     judged = check.attributes(policy)
-    needed = {name for attribute in judged for name in (attribute, *policy.parts(attribute))}
-    groups = {name: _attribute(group) for name, group in policy.groups.items() if name in needed}
+    groups = {name: _attribute(attribute) for name, attribute in _groups(policy, check).items()}
     arguments: dict[str, Any] = {"groups": groups}
     if check.groups and any(policy.groups[name].intersection for name in judged):
         arguments["only_groups"] = judged
@@ -113,7 +137,7 @@ def _test(policy: Policy, check: Check) -> dict[str, Any]:
 
 
 def _stated(section: Section) -> dict[str, Any]:
-    return section.model_dump(mode="json", exclude_defaults=True)
+    return section.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
 
 
 def _section(section: Section) -> Any:

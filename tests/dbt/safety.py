@@ -49,7 +49,22 @@ BY = {"disparate_impact": {"by": "e"}}
 PARTS = {"A": (20, 50), "B": (24, 60), "C": (28, 70)}
 MANY_PARTS = {f"p{number}": (20 + number, 50 + number) for number in range(20)}
 
+# B's rate is A's without those who left, and 0.4 of it with them.
+LEAVERS = [("A", "y"), ("A", "n"), ("B", "y"), ("B", "n"), *[("B", "Left")] * 3] * 60
+LEFT = {"column": "d", "withdrawn": ["left"]}
+
 MORE = {
+    "withdrawn_from_a_decision": small(LEAVERS, "uneven_loss", decision=LEFT),
+    "withdrawn_from_a_list": small(LEAVERS, "uneven_loss", decision=LEFT | {"one_of": ["y"]}),
+    "withdrawn_from_a_harm": small(LEAVERS, "uneven_loss", decision=LEFT | {"one_of": ["n"], "adverse": True}),
+    "withdrawn_evenly": small([*LEAVERS, *[("A", "left")] * 180], "", decision=LEFT | {"none_of": ["n"]}),
+    "withdrawn_from_a_cutoff": small(
+        [*SCORES, ("A", "-1"), ("B", "left")], "", decision=CUTOFF | {"range": [0, 1], "withdrawn": [-1, "left"]}
+    ),
+    "withdrawn_mistyped": small(
+        [*EVEN, ("A", "withdrawn")], "unmatched_values",
+        decision={"column": "d", "one_of": ["yes"], "withdrawn": ["withdrawal"]},
+    ),
     "near_withdrawn": small(
         [*EVEN, ("A", "withdrawn")], "unmatched_values", "funnel",
         stages=[{"column": "d", "one_of": ["yes"], "withdrawn": ["withdrawal"]}],

@@ -87,6 +87,26 @@ REFUSED = {
     "undeclared_part": ("groups: {sex: sex, both: [sex, race]}, decision: switch", "names 'race'"),
     "falling_bins": ("groups: {b: {column: batch, bins: [3, 2]}}, decision: switch", "ascending"),
 }
+# The forms that only Python reads, by the key that the error must name.
+PYTHON_ONLY = {
+    "decision_count": ("groups: sex, count: batch, decision: {count: batch}", "count"),
+    "decision_rate": ("groups: sex, count: batch, decision: {rate: score}", "rate"),
+    "stage_count": ("groups: sex, count: batch, stages: [{count: batch}]", "count"),
+    "decision_present": ("groups: sex, decision: {column: switch, present: true}", "present"),
+    "stage_present": ("groups: sex, stages: [{column: switch, present: true}]", "present"),
+    "filter_present": (f"{USUAL}, filters: {{column: batch, present: false}}", "present"),
+    "several_answers": ("groups: {a: {column: sex, separator: ;}}, decision: switch", "separator"),
+    "label_of_several": ("groups: {a: {column: sex, multiple: Both}}, decision: switch", "multiple"),
+    "overridden": (
+        "groups: {a: {column: sex, override: {column: switch, label: X}}}, decision: switch",
+        "override",
+    ),
+    "column_for_each_group": ("groups: {a: {columns: {X: switch}}}, decision: switch", "columns"),
+    "date_of_birth": ("groups: {a: {column: sex, age_at: batch, bins: [40]}}, decision: switch", "age_at"),
+    "key_of_two_columns": (f"{USUAL}, id: [sex, batch]", "id"),
+    "furthest": (f"{USUAL}, keep: furthest", "keep"),
+    "order_of_dates": (f"{USUAL}, date_format: '%m/%d/%Y'", "date_format"),
+}
 
 
 def entry(name, arguments, config=""):
@@ -111,7 +131,7 @@ def results(project):
         select = "select * from {{ source('loaded', 'applicants') }}"
         (models / f"{name}.sql").write_text(f"{{{{ config(materialized='{kind}') }}}} {select}")
     tests = [entry(name, arguments, config) for name, (arguments, config, _) in RUNS.items()]
-    tests += [entry(name, arguments) for name, (arguments, _) in REFUSED.items()]
+    tests += [entry(name, arguments) for name, (arguments, _) in (REFUSED | PYTHON_ONLY).items()]
     tests += [exported_warning("small", "batch = 3"), exported_warning("nothing", "batch = 9")]
     documented = [
         {"name": "scored", "data_tests": tests},
@@ -149,6 +169,13 @@ def test_what_the_sql_cannot_honour_is_a_compile_error(results, name):
     assert results[name]["status"] == "error"
     assert "Compilation Error" in results[name]["message"]
     assert REFUSED[name][1] in results[name]["message"]
+
+
+@pytest.mark.parametrize("name", PYTHON_ONLY)
+def test_a_form_that_only_python_reads_is_refused_with_the_remedy(results, name):
+    assert results[name]["status"] == "error"
+    assert f"does not take `{PYTHON_ONLY[name][1]}`" in results[name]["message"]
+    assert "run POLICY --dbt-model NAME" in results[name]["message"]
 
 
 def test_exported_severity_warn_caps_a_failure_but_not_absent_data(results):

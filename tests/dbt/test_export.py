@@ -7,6 +7,7 @@ from fairness_checks import PolicyError, load_policy
 from fairness_checks.exports import dbt as dbt_export
 
 BASE = {"groups": {"sex": "gender"}, "decision": "hired", "checks": ["disparate_impact"]}
+HISPANIC = {"column": "hispanic", "label": "Hispanic or Latino"}
 WAIVER = {
     "check": "disparate_impact", "attribute": "sex", "group": "F", "owner": "Hiring", "reason": "Under review",
     "expires": "2099-01-01", "min_ratio": 0.7,
@@ -24,6 +25,31 @@ def exported(**changes):
         ({"decision": {"column": "score", "above": "median"}}, "the median of 'score'"),
         ({"data": {"where": {"column": "age", "above": "median"}}}, "the median of 'age'"),
         ({"data": {"id": "person"}}, "`data.id`"),
+        ({"data": {"id": ["person", "job"], "keep": "furthest"}}, "`data.id`, `data.keep`"),
+        ({"data": {"date_format": "%m/%d/%Y"}}, "`data.date_format`"),
+        ({"data": {"count": "n"}, "decision": {"count": "hires"}}, "`count` on 'hires'"),
+        ({"data": {"count": "n"}, "decision": {"rate": "share"}}, "`rate` on 'share'"),
+        ({"data": {"count": "n"}, "decision": None, "stages": [{"count": "offers"}]}, "`count` on 'offers'"),
+        ({"decision": {"column": "start", "present": True}}, "`present` on 'start'"),
+        ({"decision": None, "stages": [{"column": "start", "present": True}]}, "`present` on 'start'"),
+        ({"data": {"where": {"column": "left", "present": False}}}, "`present` on 'left'"),
+        (
+            {"groups": {"race": {"column": "race", "separator": ";", "multiple": "Several"}}},
+            "`groups.race.separator`, `groups.race.multiple`",
+        ),
+        ({"groups": {"race": {"columns": {"Asian": "asian"}}}}, "`groups.race.columns`"),
+        ({"groups": {"age": {"column": "born", "age_at": "applied", "bins": [40]}}}, "`groups.age.age_at`"),
+        (
+            {
+                "groups": {
+                    "sex": "sex",
+                    "race": {"column": "race", "override": HISPANIC},
+                    "both": ["sex", "race"],
+                },
+                "checks": [{"disparate_impact": {"groups": "both"}}],
+            },
+            "`groups.race.override`",
+        ),
         ({"data": {"query": "select 1"}}, "`data.query`"),
         ({"data": {"decimal": ","}}, "`data.decimal`"),
         ({"data": {"attributes": {"path": "a.csv", "key": "id"}}}, "`data.attributes`"),

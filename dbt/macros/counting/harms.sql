@@ -1,7 +1,7 @@
 {# Which way a decision points. This follows fairness_checks/policy/harms.py. #}
 
 {% macro decision(given) %}
-  {% set decision = fairness_checks.condition('`decision`', given, {'missing': 'error', 'adverse': none}) %}
+  {% set decision = fairness_checks.condition('`decision`', given, {'withdrawn': [], 'missing': 'error', 'adverse': none}) %}
   {% if decision.adverse is not none %}
     {% do fairness_checks.choice('adverse', decision.adverse, [true, false]) %}
   {% elif not (decision.one_of or decision.none_of or decision.bounds) and fairness_checks.names_a_harm(decision.column) %}

@@ -13,7 +13,7 @@ from fairness_checks.exports.publication import Publication, decision_sentence
 from fairness_checks.reports.cells import NO_VALUE
 from fairness_checks.reports.markdown import bullets, document, escape, markdown_table
 from fairness_checks.result import CheckResult, Column, GroupRow, Result, Table
-from fairness_checks.wording import CAVEAT
+from fairness_checks.wording import CAVEAT, PART_SEPARATOR
 
 SEX, RACE, BOTH = "Sex categories", "Race/ethnicity categories", "Intersectional categories"
 LARGEST_EXCLUSION = Fraction(2, 100)
@@ -24,6 +24,14 @@ _FIGURES = (_TOTAL, Column("selected", "Selected", "count"), Column("rate", "Rat
 _PREAMBLE = (
     "This is input to an independent bias audit, not the audit. It holds the calculations of 6 RCNY 5-301. An "
     "impact ratio is a category's rate divided by the highest rate among the categories included."
+)
+_HISPANIC = re.compile(r"hispanic|latin[oaxe]", re.IGNORECASE)
+_NOT_HISPANIC = re.compile(r"\bno[nt]?[\W_]*(of )?(hispanic|latin)|\bno$", re.IGNORECASE)
+_INCOMPLETE = (
+    "**Incomplete:** this table has no Hispanic or Latino category, which the rule requires. If ethnicity is asked "
+    "apart from race, give the race attribute `override: {column: COLUMN, label: Hispanic or Latino}`, with `one_of` "
+    "if that column is not yes/no. If the category has a code or another name, rename it with `labels`. If nobody "
+    "is in it, the audit should say so."
 )
 
 # The name of a table's check, and its place there.
@@ -46,8 +54,10 @@ def ll144_tables(result: Result, hide_below: int | None = None) -> str:
                 "in two ways. Export from a run whose policy has only the audit's groups."
             )
         table = real[check].tables[at]
+        incomplete = kind != SEX and not _has_hispanic_line(real[check], table.attribute)
         blocks += [
-            f"## {kind}: {escape(table.title)}",
+            f"## {kind}: {escape(table.title)}{' (incomplete)' if incomplete else ''}",
+            _INCOMPLETE if incomplete else "",
             *_table(table, shown[check].tables[at], _allowance(result.checks, table.attribute), scoring),
         ]
     return document(
@@ -85,18 +95,26 @@ def _sections(result: Result) -> list[tuple[str, Place]]:
 
 
 def _kind(attribute: str, groups: dict[str, Any]) -> str | None:
-    """Told by the attribute's name, or else its column's."""
+    """Told by the attribute's name, or else its columns'."""
     parts = groups[attribute].get("intersection")
     if parts:
         kinds = {_kind(part, groups) for part in parts}
         if None in kinds:
             return None
         return BOTH if len(kinds) > 1 else kinds.pop()
-    for name in (attribute, groups[attribute]["column"]):
+    columns = groups[attribute].get("columns", {}).values() or [groups[attribute]["column"]]
+    for name in (attribute, *columns):
         for kind, pattern in _NAMES.items():
             if re.search(pattern, name.lower()):
                 return kind
     return None
+
+
+def _has_hispanic_line(check: CheckResult, attribute: str) -> bool:
+    """In any of the attribute's tables, since one segment may well have nobody in the category."""
+    groups = {row["group"] for table in check.tables if table.attribute == attribute for row in table.groups}
+    labels = {label for group in groups for label in group.split(PART_SEPARATOR)}
+    return any(_HISPANIC.search(label) and not _NOT_HISPANIC.search(label) for label in labels)
 
 
 def _allowance(checks: Sequence[CheckResult], attribute: str) -> Fraction:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from fairness_checks.exports.hiding import hide_small_counts, hiding_note
 from fairness_checks.labels import spelling
@@ -54,6 +55,25 @@ def decision_sentence(result: Result, opening: str = "Someone is selected") -> s
     decision = result.policy.get("decision")
     if not decision:
         return f"{opening} when they pass every stage." if result.policy.get("stages") else ""
+    column, is_harm = repr(decision["column"]), decision.get("adverse")
+    if "count" in decision or "rate" in decision:
+        figure = "number" if "count" in decision else "share"
+        return (
+            f"{column} gives the {figure} of each row's people who were {'not ' if is_harm else ''}selected."
+        )
+    sentence = f"{opening} {'unless' if is_harm else 'when'} {column} is {_condition_text(result, decision)}."
+    if decision.get("withdrawn"):
+        sentence += f" Those who withdrew ({listed(decision['withdrawn'])}) are left out."
+    return sentence
+
+
+def _condition_text(result: Result, decision: dict[str, Any]) -> str:
+    if "present" in decision:
+        # Beside `present`, the lists are exceptions.
+        text = "filled in" if decision["present"] else "blank"
+        if "none_of" in decision:
+            text += f" (but not {listed(decision['none_of'])})"
+        return f"{text}, or one of {listed(decision['one_of'])}" if "one_of" in decision else text
     tests = []
     for cutoff in result.cutoffs:
         if cutoff.of == "decision":
@@ -62,5 +82,4 @@ def decision_sentence(result: Result, opening: str = "Someone is selected") -> s
     for key in ("one_of", "none_of"):
         if key in decision:
             tests.append(f"{key.replace('_', ' ')} {listed(decision[key])}")
-    when = "unless" if decision.get("adverse") else "when"
-    return f"{opening} {when} {decision['column']!r} is {' and '.join(tests) or 'yes'}."
+    return " and ".join(tests) or "yes"

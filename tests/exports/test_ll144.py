@@ -118,3 +118,108 @@ def test_scores_above_the_median_give_scoring_rates_for_each_segment():
 def test_a_missing_table_is_named(groups, missing):
     with pytest.raises(ReportError, match=f"no table for {missing}"):
         ll144_tables(audit(RARE, groups=groups))
+
+
+def incomplete(text):
+    return re.findall(r"^## .*: (.*) \(incomplete\)$", text, re.MULTILINE)
+
+
+@pytest.mark.parametrize("hide_below", [None, 5])
+@pytest.mark.parametrize(
+    ("label", "marked"),
+    [
+        ("Hispanic or Latino", False),
+        ("LATINX", False),
+        ("Hispanic, race not stated", False),
+        ("Black", True),
+        ("Black (Not Hispanic or Latino)", True),
+        ("Non-Hispanic Black", True),
+        ("Black, not of Hispanic origin", True),
+        ("Hispanic: No", True),
+    ],
+)
+def test_a_table_without_a_hispanic_line_is_incomplete(label, marked, hide_below):
+    counts = {(sex, race): (20, 50) for sex in "FM" for race in ("White", label)}
+    text = ll144_tables(audit(counts), hide_below)
+    assert incomplete(text) == ["race", "both"] * marked
+    assert text.count("`override: {column: COLUMN, label: Hispanic or Latino}`") == 2 * marked
+
+
+# Of each 40 people, the first 10 are Hispanic and every fourth is hired.
+APPLICANTS = pd.DataFrame(
+    {
+        "sex": sex,
+        "race": race,
+        "race_asian": "Asian" in race,
+        "race_white": "White" in race,
+        "hispanic": at < 10,
+        "job": "x" if at < 20 else "y",
+        "born": f"{1960 + at}-06-30",
+        "hired": at % 4 == 0,
+    }
+    for sex in "FM"
+    for race in ("Asian", "White", "White;Asian")
+    for at in range(40)
+)
+HISPANIC = {"override": {"column": "hispanic", "label": "Hispanic or Latino"}}
+BOXES = {"columns": {"Asian": "race_asian", "White": "race_white"}}
+
+
+@pytest.mark.parametrize("hide_below", [None, 3])
+@pytest.mark.parametrize("origin", [BOXES, {"column": "race", "separator": ";"}])
+def test_an_override_gives_the_hispanic_line(origin, hide_below):
+    age = {"column": "born", "age_at": "2026-01-01", "bins": [40]}
+    groups = {"sex": "sex", "origin": origin | HISPANIC, "both": ["sex", "origin"], "age": age}
+    result = validate(APPLICANTS, {"groups": groups, "decision": "hired", "checks": ["disparate_impact"]})
+    text = ll144_tables(result, hide_below)
+    assert lines(text)["Hispanic or Latino"] == ["60", "18", "30.0%", "1.000"]
+    assert lines(text)["Two or more"] == ["60", "14", "23.3%", "0.778"]
+    assert lines(text)["F / Hispanic or Latino"][:2] == ["30", "9"]
+    assert not incomplete(text)
+
+
+def test_a_segment_with_nobody_hispanic_is_not_incomplete():
+    groups = GROUPS | {"race": BOXES | HISPANIC}
+    checks = {"disparate_impact": {"by": "job"}}
+    text = ll144_tables(validate(APPLICANTS, {"groups": groups, "decision": "hired", "checks": checks}))
+    assert "race (job = y)" in text
+    assert not incomplete(text)
+
+
+def test_the_column_of_an_override_cannot_give_away_a_hidden_count():
+    groups = GROUPS | {"race": BOXES | HISPANIC, "ethnicity": "hispanic"}
+    result = validate(APPLICANTS, {"groups": groups, "decision": "hired", "checks": ["disparate_impact"]})
+    with pytest.raises(ReportError, match="groups one column in two ways"):
+        ll144_tables(result, 5)
+
+
+@pytest.mark.parametrize(
+    ("decision", "sentence"),
+    [
+        ({"count": "hires"}, "'hires' gives the number of each row's people who were selected."),
+        (
+            {"rate": "share", "adverse": True},
+            "'share' gives the share of each row's people who were not selected.",
+        ),
+        ({"column": "start", "present": True}, "Someone is selected when 'start' is filled in."),
+        ({"column": "start", "present": False}, "Someone is selected when 'start' is blank."),
+        (
+            {"column": "start", "present": True, "none_of": "TBD", "one_of": "soon"},
+            "when 'start' is filled in (but not 'TBD'), or one of 'soon'.",
+        ),
+        (
+            {"column": "status", "withdrawn": "left"},
+            "'status' is yes. Those who withdrew ('left') are left out.",
+        ),
+    ],
+)
+def test_the_export_says_what_counted_as_selected(decision, sentence):
+    frame = APPLICANTS.assign(
+        n=10,
+        hires=3,
+        share=0.3,
+        start=["2026-01-05", None] * 120,
+        status=["yes", "no", "left"] * 80,
+    )
+    policy = {"data": {"count": "n"}, "groups": GROUPS, "decision": decision, "checks": ["disparate_impact"]}
+    assert sentence in ll144_tables(validate(frame, policy))

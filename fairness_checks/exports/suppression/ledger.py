@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from fairness_checks.errors import ReportError
 from fairness_checks.labels import label_key
+from fairness_checks.policy.groups import Attribute
 from fairness_checks.result import CheckResult, GroupRow, Result, Table
 from fairness_checks.wording import END_TO_END, PART_SEPARATOR
 
@@ -30,7 +31,9 @@ class Ledger:
     """`checks` names those that are entered. A line that nobody belongs to at any stage is not."""
 
     def __init__(self, result: Result) -> None:
-        self._groups: dict[str, Any] = result.policy["groups"]
+        self._groups = {
+            name: Attribute.model_validate(each) for name, each in result.policy["groups"].items()
+        }
         entered = list(self._one_reading_of_each_column(result.checks))
         funnels = [check for check in entered if check.type == "funnel"]
         others = [check for check in entered if check.type != "funnel"]
@@ -70,7 +73,7 @@ class Ledger:
 
     def parts(self, attribute: str) -> tuple[str, ...]:
         """The attributes that an intersection is made of. Any other attribute is its own only part."""
-        return tuple(self._groups[attribute].get("intersection") or [attribute])
+        return self._groups[attribute].intersection or (attribute,)
 
     def labels(self, attribute: str, group: str) -> tuple[str, ...]:
         """A group's label in each of the attribute's parts, which may themselves hold the separator."""
@@ -105,7 +108,7 @@ class Ledger:
             if check.type not in _COUNTING_CHECKS or check.settings.get("window"):
                 continue
             parts = dict.fromkeys(part for table in check.tables for part in self.parts(table.attribute))
-            uses = [(self._groups[part]["column"], part) for part in parts]
+            uses = [(column, part) for part in parts for column in self._groups[part].own_columns]
             uses += [(split["column"], split) for split in check.settings.get("by", ())]
             wider = dict(readings)
             if all(wider.setdefault(label_key(column), use) == use for column, use in uses):

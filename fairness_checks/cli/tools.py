@@ -26,24 +26,29 @@ from fairness_checks.wording import counted, listed
 )
 @click.option("--encoding", help="The file's encoding, if it is not UTF-8.")
 @click.option("--delimiter", help="The file's separator, if it cannot be told.")
+@click.option("--skip", help="The number of lines above the header.")
+@click.option("--columns", help="The columns' names, with commas between, for a file with no header.")
 @click.option("--sheet", help="The workbook's sheet.")
 @click.option("--table", help="The database's table.")
 def init(data: str, out: Path, **options: str | None) -> None:
-    """Write a commented starter policy from the data's columns."""
-    from fairness_checks.starter import propose, starter_policy
+    """Write a starter policy from the data. What it cannot tell is a TODO line that stops the run."""
+    from fairness_checks.starter import propose
+    from fairness_checks.starter.writing import advice, policy_text
     from fairness_checks.stored.places import local_path
 
     to_file = str(local_path(out, "--out")) != "-"
     if to_file and out.is_file() and out.stat().st_size:
         raise PolicyError(f"{out} already exists. Choose another file with --out.")
-    given = {key: value for key, value in options.items() if value}
-    proposal = propose(data, given)
+    given: dict[str, object] = {key: value for key, value in options.items() if value}
+    if columns := options["columns"]:
+        given["columns"] = [name.strip() for name in columns.split(",")]
+    draft = propose(data, given)
     location = data if "://" in data or Path(data).is_absolute() else os.path.relpath(data, out.parent)
-    text, decide = starter_policy(proposal, location, given)
+    text = policy_text(draft, location)
     if to_file:
         out.write_text(text, encoding="utf-8")
     show(text, exported=True)
-    steps = [*decide, f"Then: fairness-checks run {out}"] if to_file else decide
+    steps = [*advice(draft), *([f"Then: fairness-checks run {out}"] if to_file else [])]
     tell("\n".join([f"\nWrote {out}." if to_file else "", *steps]))
 
 

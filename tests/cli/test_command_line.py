@@ -104,33 +104,31 @@ def test_lint_reads_no_data(run):
     assert run("lint", "gate.yml", decision="{colum: x}")[0] == 2
 
 
-def test_init_proposes_a_policy_that_runs_and_says_what_it_assumed(run):
+def test_init_writes_a_policy_that_runs_and_says_what_it_left_out(run):
     data = (
-        "Gender,applicant_age,hired\n"
-        + "F,30,1\nM,50,1\nF,41,0\nM,22,0\nDeclined,30,1\nrather not,33,0\n" * 30
+        "Gender,applicant_age,zip,hired\n" + "F,30,1,1\nM,50,1,1\nF,41,2,0\nM,22,2,0\nDeclined,30,1,1\n" * 30
     )
     code, out, err = run("init", "data.csv", data=data)
     assert code == 0
-    assert "Already counted as unknown: 'Declined', 'rather not'" in out
-    assert "Check that yes (1, true) in 'hired' is the favourable result" in err
+    assert "column: Gender" in out
+    assert "Left out, and could be protected attributes: 'zip'." in err
     assert [table.attribute for table in validate(None, "policy.yml").checks[0].tables] == ["sex", "age"]
     assert "already exists" in run("init", "data.csv")[2]
 
 
-@pytest.mark.parametrize(
-    "rows",
-    [
-        "rejected\nF,1\nM,0",
-        "not_hired\nF,1\nM,0",
-        "status\nF,A\nM,B",
-        "score\n" + "\n".join(f"F,{n}" for n in range(99)),
-    ],
-)
-def test_init_never_guesses_which_value_is_favourable(run, rows):
-    assert run("init", "data.csv", data=f"sex,{rows}\n")[0] == 0
+def test_init_says_in_the_terminal_what_stops_the_run(run):
+    code, _, err = run("init", "data.csv", data="sex,status\n" + "F,A\nM,B\n" * 5)
+    assert code == 0
+    assert "will not run yet" in err
+    assert "1. Which of 'A', 'B' in 'status' are favourable?" in err
     code, _, err = run("lint", "policy.yml")
     assert code == 2
-    assert "no value" in err
+    assert "TODO 1" in err
+
+
+def test_init_takes_the_names_of_a_file_with_no_header(run):
+    assert run("init", "data.csv", "--columns", "sex, hired", data=LOW.partition("\n")[2])[0] == 0
+    assert validate(None, "policy.yml").checks[0].tables[0].attribute == "sex"
 
 
 def test_raise_for_status():

@@ -67,7 +67,10 @@ def test_a_doubtful_label_stops_run_and_init_alike_until_the_policy_settles_it(l
     assert "(unknown)" in counts(judge(beside(label), groups={"g": {"column": "g", "unknown": label}}))
     assert label in counts(judge(beside(label), groups={"g": {"column": "g", "labels": {label: label}}}))
     beside(label).rename(columns={"g": "sex"}).to_csv(tmp_path / "data.csv", index=False)
-    assert propose(str(tmp_path / "data.csv"), {}).groups["sex"].doubtful == [label]
+    [(_, question)] = [
+        each for each in propose(str(tmp_path / "data.csv"), {}).questions if each[0] == "groups"
+    ]
+    assert f"does {label!r} mean no answer" in question
 
 
 @pytest.mark.parametrize(("label", "others"), [("9", ("7", "8")), ("x", ("y", "z"))])

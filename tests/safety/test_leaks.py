@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from fairness_checks import DataError, GateFailedError, PolicyError, ReportError, validate, write_run
-from fairness_checks.starter import propose, starter_policy
+from fairness_checks.starter import propose
+from fairness_checks.starter.writing import advice, policy_text
 from tests.safety.batches import judge
 
 # Synthetic people, and the part of each value that must never be shown.
@@ -110,7 +111,8 @@ def test_init_names_nobody(tmp_path):
     people(KINDS["email"][0], 12, 3).rename(columns={"p": "gender"}).to_csv(
         tmp_path / "data.csv", index=False
     )
-    text, steps = starter_policy(propose(str(tmp_path / "data.csv"), {}), "data.csv", {})
+    draft = propose(str(tmp_path / "data.csv"), {})
+    text, steps = policy_text(draft, "data.csv"), advice(draft)
     assert "column: gender" in text
     assert "quill" not in "".join([text, *steps])
 

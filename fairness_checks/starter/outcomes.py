@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fairness_checks.counting.presence import is_filled
-from fairness_checks.labels import label_key
+from fairness_checks.labels import TRUTH, label_key
 from fairness_checks.policy.harms import is_named_like_a_harm
 from fairness_checks.starter.draft import UNSAID, Draft, Entry
 from fairness_checks.starter.names import (
@@ -54,10 +54,25 @@ class _Reading:
         is_stage = not (self.doubts or self.entry.keys() & {"order", "adverse"})
         return step_of(meaning(self.column) - DATE - OUTCOME) if is_stage else None
 
+    def is_favourable(self, value: object) -> bool:
+        if "present" in self.entry:
+            is_met = bool(is_filled(value))
+        elif "one_of" in self.entry:
+            is_met = label_key(value) in map(label_key, self.entry["one_of"])
+        else:
+            is_met = TRUTH.get(label_key(value), False)
+        return is_met != ("adverse" in self.entry)
+
 
 def propose_outcome(table: Table, draft: Draft) -> None:
     readings = [reading for name in draft.free if (reading := _read(table, name))]
-    readings.sort(key=lambda reading: (bool(reading.doubts), "present" in reading.entry))
+    readings.sort(
+        key=lambda reading: (
+            bool(reading.doubts),
+            "withdrawn" not in reading.entry,
+            "present" in reading.entry,
+        )
+    )
     # Of several columns for one step, the first stands for it.
     steps = {reading.step: reading for reading in reversed(readings) if reading.step}
     if len(steps) > 1:
@@ -71,13 +86,25 @@ def propose_outcome(table: Table, draft: Draft) -> None:
             "decision", f"Which of {listed(draft.free, 40)} is the decision? Name it, and what is favourable."
         )
     draft.taken.update(reading.column for reading in chosen)
-    others = [reading.column for reading in readings if reading not in chosen]
+    others = [
+        reading.column for reading in readings if not any(_agree(table, reading, each) for each in chosen)
+    ]
     # A funnel that stops short of an offer may end in a column whose name says nothing.
     if chosen and chosen[-1].step in range(1, _OFFER):
         others = list(dict.fromkeys([*others, *_yes_no_columns(table, draft)]))
     if others:
         names = listed(reading.column for reading in chosen)
         draft.ask("decision", f"Is the result to judge in {names}, and not in {listed(others)}?")
+
+
+def _agree(table: Table, one: _Reading, other: _Reading) -> bool:
+    """Whether they favour the same rows, as a status and a hire date often do."""
+    if one is other:
+        return True
+    if any(each.doubts or "order" in each.entry for each in (one, other)):
+        return False
+    pairs = table.pairs(one.column, other.column)
+    return all(one.is_favourable(left) == other.is_favourable(right) for left, right in pairs)
 
 
 def _decide(reading: _Reading, draft: Draft) -> None:

@@ -152,6 +152,13 @@ class Table:
             self._reader.engine.read_as_key(self._reader.position(column))
         return repeats(self._reader, columns, {})
 
+    def pairs(self, one: str, other: str) -> list[tuple[object, object]]:
+        """The values that two columns have in the same row."""
+        keys = self._key(one), self._key(other)
+        cells = self._scanner.cells(Need(keys))
+        left, right = ([cells[key].values[code] for code in cells[key].codes] for key in keys)
+        return list(zip(left, right, strict=True))
+
     def ends(self, column: str) -> tuple[float, float] | None:
         """The lowest and the highest number."""
         engine, number = self._reader.engine, self._reader.number(column)

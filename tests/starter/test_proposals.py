@@ -36,6 +36,8 @@ SURE = {
     "a negated benefit": (gap("sex,not_hired", yes="0", no="1"), GAP),
     "harms in a status": (gap("sex,status", yes="Retained", no="Laid off"), GAP),
     "a date": (gap("sex,Offer Date", yes="19 Apr 2026", no=""), GAP),
+    "a status and its date": (gap("sex,hire_date,status", yes="2026-04-19,Hired", no=",Rejected"), GAP),
+    "a benefit and its opposite": (gap("sex,approved,denied", yes="1,0", no="0,1"), GAP),
     "a time": (gap("sex,hired_at", yes="2026-04-19 10:00:00", no=""), GAP),
     "the date of a harm": (gap("sex,termination_date", yes="", no="2026-04-19"), GAP),
     "withdrawals": (
@@ -98,6 +100,10 @@ UNSURE = {
     "Is 'declined' the decision": gap("sex,declined"),
     "Is 'layoff_decision' the decision": gap("sex,layoff_decision", yes="selected", no="not selected"),
     "and not in 'prediction'": gap("sex,approved,prediction", yes="1,0", no="0,1"),
+    "and not in 'hire_date'": [
+        *gap("sex,hire_date,status", yes="2026-04-19,Hired", no=",Rejected"),
+        "Male,,Hired",
+    ],
     "and not in 'eingestellt'": gap("sex,interviewed,eingestellt", yes="1,1", no="0,0"),
     "Which of 'on hold'": [*gap("sex,status", yes="hired", no="rejected"), "Male,on hold * 5"],
     "What does a blank in 'hired' mean": gap("sex,hired", no=""),

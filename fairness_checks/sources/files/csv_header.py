@@ -10,16 +10,15 @@ import importlib.util
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fairness_checks.errors import DataError
 from fairness_checks.privacy import is_identifier
-from fairness_checks.reading.columns import header_key, missing_columns
+from fairness_checks.reading.columns import header_key, loose_key, missing_columns
 from fairness_checks.sources.files.staging import File, empty_file, wrong_encoding
 from fairness_checks.sources.files.totals import NUMBER, total_label
 from fairness_checks.wording import counted, listed
@@ -35,9 +34,6 @@ _SAMPLE_CHARACTERS = 1 << 16
 _DELIMITERS = ",;\t|"
 _EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t|]*[\r\n]*', re.IGNORECASE)
 _EMAIL_OR_DATE = re.compile(r"\w@\w|\d[-/]\d\d?[-/]\d")
-
-# The files of one folder repeat the same few headers.
-_key = lru_cache(maxsize=4096)(header_key)
 
 
 def _load_parser() -> Any:
@@ -163,9 +159,21 @@ def find_header(name: str, rows: Sequence[NumberedRow], wanted: Collection[str],
 
 
 def fitting_row(rows: Sequence[NumberedRow], wanted: Collection[str]) -> NumberedRow | None:
-    """The first row that names every wanted column."""
-    keys = set(map(_key, wanted))
-    return next((row for row in rows if keys and keys <= set(map(_key, row.cells))), None)
+    """The first row that names every wanted column. A closer spelling wins, unless it starts a second table."""
+    loose = first_naming(rows, wanted, loose_key)
+    close = loose and first_naming(rows, wanted, header_key)
+    if not (loose and close):
+        return loose
+    repeats = list(map(loose_key, loose.cells)) == list(map(loose_key, close.cells))
+    return loose if repeats and any(loose.line < row.line < close.line for row in rows) else close
+
+
+def first_naming(
+    rows: Sequence[NumberedRow], wanted: Collection[str], key: Callable[[str], str]
+) -> NumberedRow | None:
+    """The first row that names every wanted column, where names with one `key` are the same."""
+    keys = set(map(key, wanted))
+    return next((row for row in rows if keys and keys <= set(map(key, row.cells))), None)
 
 
 def most_named(rows: Sequence[NumberedRow], wanted: Collection[str]) -> int:
@@ -183,8 +191,8 @@ def _header_without_names(
             f"{name} seems to have no header: {unit} {header.line:,} looks like data. "
             "Name its columns in order with `columns`, or pass over a long title with `skip`."
         )
-    keys = set(map(_key, header.cells))
-    absent = [column for column in wanted if _key(column) not in keys]
+    keys = set(map(loose_key, header.cells))
+    absent = [column for column in wanted if loose_key(column) not in keys]
     if absent:
         raise missing_columns(absent, header.cells, name, doubtful=_recurring(header, rows, wanted) > 0)
     return header
@@ -222,7 +230,7 @@ def _recurring(candidate: NumberedRow, rows: Sequence[NumberedRow], but: Collect
 
 
 def _named(row: NumberedRow, wanted: Collection[str]) -> int:
-    return len(set(map(_key, wanted)).intersection(map(_key, row.cells)))
+    return len(set(map(loose_key, wanted)).intersection(map(loose_key, row.cells)))
 
 
 def _filled(cells: Sequence[str]) -> int:

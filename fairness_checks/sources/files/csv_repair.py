@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 
 from fairness_checks.errors import DataError
-from fairness_checks.reading.columns import header_key
+from fairness_checks.reading.columns import header_key, header_words, loose_key
 from fairness_checks.sources.files.csv_header import LONGEST_ROW, Dialect, ParseError, is_blank, parse
 from fairness_checks.sources.files.staging import File, wrong_encoding
 from fairness_checks.sources.files.totals import find_totals, lines_with_total, total_label
@@ -72,7 +72,10 @@ class DataRows:
         self._unit = unit
         self._keys = [header_key(header) for header in headers]
         # A row with all of these is a header. One name alone could be a value.
-        self._telling = set(map(header_key, wanted if len(wanted) > 1 else headers))
+        self._telling = set(map(loose_key, wanted))
+        if len(self._telling) < 2:
+            self._telling = set(map(loose_key, headers))
+        self._names = [header for header in headers if loose_key(header) in self._telling]
         self._left_out: dict[str, _LeftOut] = {}
 
     def data(self, read: Callable[[], Rows], *, may_have_totals: bool = True) -> Rows:
@@ -108,8 +111,8 @@ class DataRows:
     def _paged(self, rows: Rows) -> Iterator[tuple[int | None, int, list[str]]]:
         """Each row after the number of its page, or after None if it is the header that starts another."""
         # Looking for one word in the joined row is far quicker than comparing each cell.
-        words = re.findall(r"[a-z0-9]+", " ".join(sorted(self._telling)))
-        word = max(words, key=len, default="")
+        words = [word.lower() for name in self._names for word in header_words(name)]
+        word = max(filter(str.isascii, words), key=len, default="")
         page = 0
         for line, cells in rows:
             if word in "".join(cells).lower() and self._is_header(line, cells):
@@ -121,9 +124,14 @@ class DataRows:
     def _is_header(self, line: int, cells: Sequence[str]) -> bool:
         # A byte-order mark in the middle of a file hides the first cell's quotes from the parser.
         keys = [header_key(cell.strip('\ufeff"')) for cell in cells]
-        if not self._telling.issubset(keys):
+        if not self._telling.issubset(map(loose_key, keys)):
             return False
-        if any(key != own for key, own in zip(keys, self._keys, strict=False) if own in self._telling):
+        moved = (
+            key != own and (key in self._keys or loose_key(key) != loose_key(own))
+            for key, own in zip(keys, self._keys, strict=False)
+            if loose_key(own) in self._telling
+        )
+        if any(moved):
             raise DataError(
                 f"In {self._name}, {self._unit} {line:,} is a second header, in another order. "
                 "Keep each table in its own file, and read them with a glob."

@@ -21,7 +21,7 @@ from fairness_checks.engines.cancel import wait_for
 from fairness_checks.engines.duckdb_sql import literal
 from fairness_checks.engines.opened import Opened, ScanAgainError
 from fairness_checks.errors import DataError, FairnessError
-from fairness_checks.reading.columns import header_key
+from fairness_checks.reading.columns import header_words, nearest
 from fairness_checks.sources.files.csv_header import LONGEST_ROW, Dialect, ParseError, parse, read_dialect
 from fairness_checks.sources.files.csv_nulls import NEVER_WRITTEN, no_null_text
 from fairness_checks.sources.files.csv_repair import repair
@@ -197,8 +197,8 @@ def _field(position: int, dialect: Dialect) -> str:
 
 def _guard(file: File, dialect: Dialect, wanted: Collection[str], is_total: str = "false") -> str:
     """SQL that fails on the rows that DuckDB would wrongly accept. In a clean file it reads no extra column."""
-    keys = [header_key(header) for header in dialect.headers]
-    needed = sorted({keys.index(key) for key in map(header_key, wanted) if key in keys}) or [len(keys) - 1]
+    found = {position for name in wanted for position in nearest(name, dialect.headers)}
+    needed = sorted(found) or [len(dialect.headers) - 1]
     has_quotes, has_line_breaks = _check_bytes(file)
 
     tests = [f"trim(f{position}) <> ''" for position in range(dialect.header_width, dialect.width)]
@@ -218,14 +218,31 @@ def _is_header(needed: Sequence[int], dialect: Dialect) -> str:
     names = {f"\ufeff{dialect.headers[0]}", f'\ufeff"{dialect.headers[0]}"'}
     for header in filter(None, dialect.headers):
         names |= {header, header.lower(), header.upper(), header.title()}
-    spellings = ", ".join(map(literal, sorted(names)))
     # Two fields are enough. The first is avoided, since a byte-order mark may hide its name.
-    fields = [_field(position, dialect) for position in needed[1:][-2:] or needed]
+    tested = needed[1:][-2:] or needed
+    for position in tested:
+        names |= _rejoined(dialect.headers[position])
+    spellings = ", ".join(map(literal, sorted(names)))
+    fields = [_field(position, dialect) for position in tested]
     all_are_names = " AND ".join(f"{field} IN ({spellings})" for field in fields)
     # A length, and then a search of one string, are cheaper than IN, and rule out nearly every row.
     too_short = f"strlen({fields[-1]}) < {min(len(name.encode()) for name in names)}"
     may_be_name = f"contains({literal(' '.join(sorted(names)))}, {fields[-1]})"
     return f"CASE WHEN {too_short} THEN false WHEN {may_be_name} THEN {all_are_names} ELSE false END"
+
+
+def _rejoined(header: str) -> set[str]:
+    """The usual other ways to write a header of several words."""
+    first, *rest = header_words(header) or [""]
+    if not rest:
+        return set()
+    spellings = set()
+    for mark in ("", " ", "_", "-", "."):
+        joined = mark.join([first, *rest])
+        titled = [word.title() for word in rest]
+        spellings |= {joined, joined.lower(), joined.upper(), joined.capitalize()}
+        spellings |= {mark.join([start, *titled]) for start in (first.lower(), first.title())}
+    return spellings
 
 
 def _is_padded_quote(position: int, dialect: Dialect) -> str:

@@ -12,10 +12,11 @@ import duckdb
 
 from fairness_checks.engines.opened import Opened
 from fairness_checks.errors import DataError
-from fairness_checks.reading.columns import header_key
+from fairness_checks.reading.columns import nearest
 from fairness_checks.sources.files.staging import File, empty_file, wrong_encoding
 from fairness_checks.sources.files.union import (
     Scan,
+    column_key,
     columns_differ,
     named_in,
     paths,
@@ -40,17 +41,19 @@ def open_json(
     keys: list[tuple[File, list[str]]] = []
     for source, alike in sources.items():
         keys += _keys(connection, source, alike)
-    _require_in_every_file(wanted, keys)
 
-    # Keys that differ only in case or spacing are one column.
+    column_of = column_key(in_file for _, in_file in keys)
     spellings: dict[str, list[str]] = {}
     for key in dict.fromkeys(chain.from_iterable(in_file for _, in_file in keys)):
-        spellings.setdefault(header_key(key), []).append(key)
+        spellings.setdefault(column_of(key), []).append(key)
+    columns = list(spellings.values())
+    names = [column[0] for column in columns]
     needed = []
-    for name in dict.fromkeys(map(header_key, wanted)):
-        needed += spellings.get(name, [])
-    values = [_value(column, needed, wanted) for column in spellings.values()]
-    names = [column[0] for column in spellings.values()]
+    wanted_at = {position: name for name in wanted for position in nearest(name, names)}
+    for position, name in wanted_at.items():
+        _require_in_every_file(name, columns[position], keys)
+        needed += columns[position]
+    values = [_value(column, needed, wanted) for column in columns]
     sql, headers = union([Scan(alike, names, values, source) for source, alike in sources.items()])
     line_of = partial(_line_of, layouts.get("newline_delimited", []))
     return Opened(sql=sql, headers=headers, explain=partial(_explain, files=files), line_of=line_of)
@@ -102,14 +105,14 @@ def _keys(
     return [(file, keys[index]) for index, file in enumerate(files)]
 
 
-def _require_in_every_file(wanted: Collection[str], keys: Sequence[tuple[File, list[str]]]) -> None:
+def _require_in_every_file(
+    name: str, spellings: Sequence[str], keys: Sequence[tuple[File, list[str]]]
+) -> None:
     """Writers leave out null values, so only a file with no trace of a needed key counts as different."""
-    present = [(file, set(map(header_key, in_file))) for file, in_file in keys]
-    for name in wanted:
-        having = [file for file, found in present if header_key(name) in found]
-        lacking = [file for file, found in present if header_key(name) not in found]
-        if having and lacking:
-            raise columns_differ(lacking[0], having[0], [name])
+    having = [file for file, in_file in keys if set(spellings).intersection(in_file)]
+    lacking = [file for file, in_file in keys if set(spellings).isdisjoint(in_file)]
+    if lacking:
+        raise columns_differ(lacking[0], having[0], [name])
 
 
 def _value(spellings: Sequence[str], needed: Sequence[str], wanted: Collection[str]) -> str:

@@ -1,4 +1,4 @@
-"""The files that a path, folder, glob or URL stands for."""
+"""The files that a path, folder, zip, glob or URL stands for."""
 
 from __future__ import annotations
 
@@ -6,17 +6,19 @@ import glob
 import heapq
 import os
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatch
-from pathlib import Path
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from fairness_checks.errors import DataError, did_you_mean
 from fairness_checks.privacy import may_be_personal, shape
 from fairness_checks.secrets import redact
+from fairness_checks.sources.files import zips
 from fairness_checks.sources.files.remote import Store
 from fairness_checks.sources.files.staging import File, Scratch, named_format
 from fairness_checks.wording import counted, listed
@@ -24,11 +26,20 @@ from fairness_checks.wording import counted, listed
 _URL = re.compile(r"[A-Za-z][\w+.-]+(::[\w+.-]+)*://")
 _MARKER = re.compile(
     r"_SUCCESS|_(common_)?metadata|_(started|committed)_\w+|.*\.crc|\._.*|~\$.*|.*_\$folder\$"
+    r"|Thumbs\.db|desktop\.ini"
 )
+_README = re.compile(r"read[ _-]?me(\.(txt|md|rst|rtf|pdf|html?|docx?))?", re.IGNORECASE)
+_INTO_ZIP = re.compile(r"(.*\.zip)[/\\](.*)", re.IGNORECASE)
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _FOLDER_VALUE = re.compile(r"(?<==)[^/=]+(?=/)")
 _TIME = re.compile(r"(19|20)[0-9]{2}-?(0[1-9]|1[0-2])(-?[0-3][0-9]([0-2][0-9]|[T _-][0-9:.+Z-]+)?)?")
-_TABLE_LOGS = {"_delta_log": "a Delta Lake", ".hoodie": "a Hudi"}
+_DELTA, _HUDI, _ICEBERG = "a Delta Lake", "a Hudi", "an Iceberg"
+_TABLE_LOGS = {"_delta_log": _DELTA, ".hoodie": _HUDI}
+_TABLE_REMEDIES = {
+    _DELTA: "Name the table's own folder, the one that holds _delta_log, with the `delta` extra installed.",
+    _HUDI: "Export the table to Parquet outside its own folder, or pass it to `validate` as a frame.",
+    _ICEBERG: "Pass its PyIceberg `Table` to `validate`, with the `iceberg` extra installed.",
+}
 _ICEBERG_METADATA = re.compile(r"\.metadata\.json(\.gz)?$")
 
 # The data files by name, each with the values of its key=value folders.
@@ -47,14 +58,16 @@ class Entry(NamedTuple):
 def find_files(path: str, scratch: Scratch) -> tuple[list[File], list[str]]:
     """The data files in order of name, on this machine, and notes on any that were passed over."""
     path = path.removeprefix("file://")
-    if _URL.match(path):
-        files, notes = _find_remote(Store(path), scratch)
-    elif Path(path).is_fifo():
-        with Path(path).open("rb") as pipe:
-            return [File(path, scratch.copy(pipe))], []
-    else:
-        chosen, notes = _find_local(Path(path))
-        files = [File(shown_path(name), Path(name).absolute(), keys) for name, keys in chosen.items()]
+    files, notes, pattern = _find_up_to_zips(path, scratch)
+    archives = [file for file in files if zips.is_zip(file)]
+    if archives:
+        _refuse_files_beside_zips(files, archives)
+        members = []
+        for archive in archives:
+            inside, passed_over = _find_zipped(archive, pattern)
+            members += inside
+            notes += passed_over
+        files = zips.unpack(shown_path(path), members, scratch)
     return [_same_partition_keys(file, files[0]) for file in files], notes
 
 
@@ -71,6 +84,72 @@ def shown_path(path: str) -> str:
         return shape(value) if personal and value != _NO_VALUE else found[0]
 
     return _FOLDER_VALUE.sub(shown, redact(path))
+
+
+def _find_up_to_zips(path: str, scratch: Scratch) -> tuple[list[File], list[str], str]:
+    """The files, the notes, and the part of a path such as `export.zip/*.csv` that lies inside them."""
+    try:
+        return *_find(path, scratch), ""
+    except DataError:
+        # Only now, since a folder or part of a URL may be called `export.zip` too.
+        if parts := _INTO_ZIP.fullmatch(path):
+            with suppress(DataError):
+                files, notes = _find(parts[1], scratch)
+                if all(map(zips.is_zip, files)):
+                    return files, notes, parts[2]
+        raise
+
+
+def _find(path: str, scratch: Scratch) -> tuple[list[File], list[str]]:
+    if _URL.match(path):
+        return _find_remote(Store(path), scratch)
+    if Path(path).is_fifo():
+        with Path(path).open("rb") as pipe:
+            return [File(path, scratch.copy(pipe))], []
+    chosen, notes = _find_local(Path(path))
+    return [File(shown_path(name), Path(name).absolute(), keys) for name, keys in chosen.items()], notes
+
+
+def _refuse_files_beside_zips(files: Sequence[File], archives: Sequence[File]) -> None:
+    """A file that was unzipped and then saved again cannot be told from one with other rows."""
+    if len(archives) < len(files):
+        loose = next(file for file in files if file not in archives)
+        raise DataError(
+            f"{archives[0].name} is a zip, but {loose.name} is not. If one came from the other, its rows would "
+            "be counted twice. Choose one kind with a glob, such as *.zip or *.csv."
+        )
+
+
+def _find_zipped(archive: File, inside: str) -> tuple[list[zips.Member], list[str]]:
+    """The data files that a path or glob inside a zip stands for. With none, they are the whole zip's."""
+    entries = zips.entries(archive)
+    pattern = PurePosixPath(inside.replace("\\", "/")).parts
+    path = "/".join(pattern)
+    given = shown_path("/".join([archive.name, *pattern]))
+    root: str | None
+    if path in entries:
+        root, names = None, [path]
+    elif names := [name for name in entries if name.startswith(f"{path}/")]:
+        root = path
+    else:
+        root = "/".join([".", *takewhile(lambda part: not _is_pattern(part), pattern)])
+        names = [name for name in entries if _matches(name.split("/"), pattern)]
+    _refuse_zipped_tables(given, names, entries)
+    chosen, notes = _choose(given, root, names)
+    members = []
+    for name, keys in chosen.items():
+        file = File(f"{archive.name}/{shown_path(name)}", archive.path, {**archive.partition, **keys})
+        members.append(zips.Member(file, archive, entries[name]))
+    return members, notes
+
+
+def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Whether a glob matches a file, or a folder above it."""
+    if not (parts and pattern):
+        return not pattern
+    if pattern[0] == "**":
+        return any(_matches(parts[skipped:], pattern[1:]) for skipped in range(len(parts)))
+    return fnmatch(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])
 
 
 def _find_remote(store: Store, scratch: Scratch) -> tuple[list[File], list[str]]:
@@ -211,7 +290,7 @@ def _choose(given: str, root: str | None, names: Iterable[str]) -> tuple[Chosen,
     """The data files among `names`, each with the key=value folders between `root` and it."""
     if root is None:
         return {name: {} for name in names}, []
-    chosen, hidden = {}, []
+    chosen, hidden, readmes = {}, [], []
     for name in sorted(set(names)):
         parts = os.path.relpath(name, root).split(os.sep)  # noqa: PTH206
         *folders, base = parts
@@ -219,7 +298,9 @@ def _choose(given: str, root: str | None, names: Iterable[str]) -> tuple[Chosen,
             continue
         if "_temporary" in folders:
             raise DataError(f"{given} has a _temporary folder, so it is not fully written. Finish that job.")
-        if not any(map(_is_hidden, parts)):
+        if _README.fullmatch(base):
+            readmes.append(shown_path("/".join(parts)))
+        elif not any(map(_is_hidden, parts)):
             chosen[name] = dict(_partition(folder) for folder in folders if "=" in folder[1:])
         elif named_format(base):
             hidden.append(shown_path("/".join(parts)))
@@ -227,8 +308,12 @@ def _choose(given: str, root: str | None, names: Iterable[str]) -> tuple[Chosen,
         raise DataError(
             f"No data file matches {given}. Correct the path, or check the job that writes there."
         )
-    notes = [f"Did not read {counted(len(hidden), 'hidden file')} in {given}: {listed(hidden, 3)}."]
-    return chosen, notes if hidden else []
+    notes = [
+        f"Did not read {counted(len(unread), kind)} in {given}: {listed(unread, 3)}."
+        for kind, unread in (("hidden file", hidden), ("README file", readmes))
+        if unread
+    ]
+    return chosen, notes
 
 
 def _partition(folder: str) -> tuple[str, str]:
@@ -256,7 +341,7 @@ def _table_at(
     metadata = f"{folder}/metadata"
     with suppress(PermissionError, NotADirectoryError):
         if exists(metadata) and any(map(_ICEBERG_METADATA.search, names_in(metadata))):
-            return "an Iceberg"
+            return _ICEBERG
     return None
 
 
@@ -276,8 +361,23 @@ def _folders_of(path: Path, real: Path) -> list[Path]:
     return [Path(os.path.normpath(path.parent.absolute())), path.parent.resolve(), real.parent]
 
 
-def _in_a_table(given: str, kind: str) -> DataError:
+def _refuse_zipped_tables(given: str, chosen: Iterable[str], names: Collection[str]) -> None:
+    """Look in every folder of a zip that is above a chosen file."""
+    inside: dict[str, list[str]] = {}
+    for name in names:
+        for folder in PurePosixPath(name).parents:
+            inside.setdefault(str(folder), []).append(name)
+    for above in sorted({str(folder) for name in chosen for folder in PurePosixPath(name).parents}):
+        kind = _table_at(
+            above,
+            lambda path: path.removeprefix("./") in inside,
+            lambda path: inside[path.removeprefix("./")],
+        )
+        if kind:
+            raise _in_a_table(given, kind, first="Unzip it. ")
+
+
+def _in_a_table(given: str, kind: str, first: str = "") -> DataError:
     return DataError(
-        f"{given} reads the files of {kind} table, which include deleted rows. Export the table to Parquet "
-        "outside its own folder, or pass it to `validate` as a frame."
+        f"{given} reads the files of {kind} table, which include deleted rows. {first}{_TABLE_REMEDIES[kind]}"
     )

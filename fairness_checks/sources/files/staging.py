@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from fairness_checks.engines.temporary import private_folder
 from fairness_checks.errors import DataError, PolicyError
+from fairness_checks.sources.files.statistical import refuse_statistical
 
 if TYPE_CHECKING:
     from _typeshed import SupportsRead
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 Content = TypeVar("Content", str, bytes)
 _BLOCK = 1 << 20
+_START = 1024
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class File:
     path: Path
     partition: Mapping[str, str] = field(default_factory=dict)
 
-    def start(self, size: int = 1024) -> bytes:
+    def start(self, size: int = _START) -> bytes:
         """The first bytes."""
         with self.path.open("rb") as stream:
             return stream.read(size)
@@ -88,7 +90,9 @@ _SUFFIXES = {
     **dict.fromkeys([".parquet", ".pq"], Format.PARQUET),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], Format.WORKBOOK),
 }
-_UNSUPPORTED = {".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".orc", ".avro", ".feather", ".arrow"}
+_UNSUPPORTED = {".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".orc", ".avro", ".feather", ".arrow"}
+_BZIP2 = re.compile(rb"BZh[1-9]1AY&SY")
+_XZ = b"\xfd7zXZ\0"
 _OPTIONS = {
     "delimiter": {Format.DELIMITED},
     "encoding": {Format.DELIMITED, Format.JSON},
@@ -169,10 +173,12 @@ def _format(file: File) -> Format:
     start = file.start().removeprefix(codecs.BOM_UTF8)
     if not start:
         raise empty_file(file.name)
-    if _suffix(file.name) in _UNSUPPORTED:
+    inner = _start_inside(file, start)
+    refuse_statistical(file.name, _suffix(file.name), inner or start)
+    if inner is not None or _suffix(file.name) in _UNSUPPORTED:
         raise DataError(
             f"{file.name} is in a format that cannot be read. "
-            "Use CSV, Parquet, JSON Lines or a workbook, plain or compressed with gzip."
+            "Use CSV, Parquet, JSON Lines or a workbook, plain, zipped or compressed with gzip."
         )
     if start.startswith(b"PAR1\x15"):
         return Format.PARQUET
@@ -180,6 +186,20 @@ def _format(file: File) -> Format:
         return Format.WORKBOOK
     looks_like_json = b"".join(start.split()).startswith((b'{"', b'[{"'))
     return named_format(file.name) or (Format.JSON if looks_like_json else Format.DELIMITED)
+
+
+def _start_inside(file: File, start: bytes) -> bytes | None:
+    """The first bytes in a bzip2 or xz file, as R may write. None for any other file."""
+    if not (_BZIP2.match(start) or start.startswith(_XZ)):
+        return None
+    import bz2
+    import lzma
+
+    try:
+        with lzma.open(file.path) if start.startswith(_XZ) else bz2.open(file.path) as stream:
+            return stream.read(_START)
+    except (EOFError, OSError, lzma.LZMAError):
+        return b""
 
 
 def _unpacked(file: File, scratch: Scratch) -> File:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import glob
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from fairness_checks.engines.duckdb_sql import literal
 from fairness_checks.errors import DataError
-from fairness_checks.reading.columns import header_key, shown_headers
+from fairness_checks.reading.columns import header_key, loose_key, shown_headers
 from fairness_checks.sources.files.staging import File
 from fairness_checks.wording import listed
 
@@ -52,13 +52,23 @@ def union(scans: Sequence[Scan]) -> tuple[str, list[str]]:
 
 def positions(scan: Scan, first: Scan) -> list[int]:
     """Where each of the first scan's columns is in this one."""
-    here, there = _identities(scan.headers), _identities(first.headers)
+    key = column_key([scan.headers, first.headers])
+    here, there = _identities(scan.headers, key), _identities(first.headers, key)
     if here.keys() != there.keys():
         theirs, own = shown_headers(first.headers), shown_headers(scan.headers)
         lacks = [theirs[position] for column, position in there.items() if column not in here]
         adds = [own[position] for column, position in here.items() if column not in there]
         raise columns_differ(scan.files[0], first.files[0], lacks, adds)
     return [here[column] for column in there]
+
+
+def column_key(headers_by_file: Iterable[Sequence[str]]) -> Callable[[str], str]:
+    """What makes a header the same column in each file. `a b` is `a_b`, unless some file has both."""
+    distinct: set[str] = set()
+    for headers in headers_by_file:
+        spellings = Counter(map(loose_key, set(map(header_key, headers))))
+        distinct.update(key for key, count in spellings.items() if count > 1)
+    return lambda header: header_key(header) if loose_key(header) in distinct else loose_key(header)
 
 
 def columns_differ(file: File, other: File, lacks: Sequence[str], adds: Sequence[str] = ()) -> DataError:
@@ -86,11 +96,11 @@ def unreadable(error: Exception, files: Sequence[File]) -> DataError:
     )
 
 
-def _identities(headers: Sequence[str]) -> dict[tuple[str, int], int]:
+def _identities(headers: Sequence[str], key_of: Callable[[str], str]) -> dict[tuple[str, int], int]:
     """Each column's position, by its name and how many before it have that name."""
     seen: Counter[str] = Counter()
     identities = {}
-    for position, key in enumerate(map(header_key, headers)):
+    for position, key in enumerate(map(key_of, headers)):
         identities[key, seen[key]] = position
         seen[key] += 1
     return identities

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 
 from fairness_checks.engines.opened import Opened
 from fairness_checks.errors import DataError, did_you_mean
-from fairness_checks.reading.columns import find_column
+from fairness_checks.reading.columns import header_key, nearest
 from fairness_checks.sources.files.csv_header import (
     SAMPLE_ROWS,
     Header,
     NumberedRow,
     find_header,
+    first_naming,
     fitting_row,
     is_blank,
     most_named,
@@ -102,13 +103,13 @@ def _choose_sheet(
 
     titles = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if options.sheet:
-        matches = find_column(options.sheet, titles)
-        if not matches:
+        matches = [titles[position] for position in nearest(options.sheet, titles)]
+        if len(set(map(header_key, matches))) != 1:
             raise DataError(
                 f"{name} has no sheet {options.sheet!r}.{did_you_mean(options.sheet, titles)} "
                 f"Set `sheet` to one of {listed(titles, 30)}."
             )
-        titles = [titles[matches[0]]]
+        titles = matches[:1]
     sheets = []
     for title in titles:
         sheet = book.get_sheet_by_name(title, load_merged_cells=merges)
@@ -119,6 +120,7 @@ def _choose_sheet(
     if not sheets:
         raise empty_file(f"The sheet {titles[0]!r} of {name}" if options.sheet else name)
     fitting = [(sheet, sample) for sheet, sample in sheets if fitting_row(sample, wanted)]
+    fitting = [pair for pair in fitting if first_naming(pair[1], wanted, header_key)] or fitting
     if not fitting and any(most_named(sample, wanted) for _, sample in sheets):
         return max(sheets, key=lambda pair: most_named(pair[1], wanted))
     candidates = fitting or sheets

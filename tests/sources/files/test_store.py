@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fairness_checks.errors import SourceUnavailableError
+from tests.sources.files.test_zips import zipped
 
 pytestmark = pytest.mark.service
 
@@ -145,3 +146,9 @@ def test_parents_need_not_be_listable_and_partitions_cost_no_requests(read, put,
         put(f"granted/scores/day={day}/a.csv", WOMAN)
     assert len(read("s3://batches/granted/scores").rows) == 5
     assert {key for key in requests if key.endswith("_delta_log")} == {"_delta_log", "granted/_delta_log"}
+
+
+def test_zips(read, put):
+    put("zipped/day=1/export.zip", zipped({"a.csv": WOMAN, "b.csv": b"sex,hired\nM,0\n"}))
+    assert read("s3://batches/zipped", ["sex", "day"]).rows == [("F", "1"), ("M", "1")]
+    assert read("s3://batches/zipped/day=1/export.zip/b.*").rows == [("M", "0")]

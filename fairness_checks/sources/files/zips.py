@@ -21,6 +21,9 @@ _MOST_UNPACKED = 20 * _GIGABYTE
 # Python unpacks the other methods with no bound on memory.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _ENCRYPTED, _NAMED_IN_UTF8 = 0x1, 0x800
+_START, _END = b"PK\x03\x04", b"PK\x05\x06"
+# The last record, with the longest comment.
+_LONGEST_END = 22 + 0xFFFF
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError)
 _REMEDY = "Unzip it, and give the folder as the path."
@@ -38,7 +41,7 @@ def is_zip(file: File) -> bool:
     """Whether this is a zip of files. A workbook is a zip too, of its own parts."""
     if named_format(file.name) is Format.WORKBOOK:
         return False
-    if file.start(4) in (b"PK\x03\x04", b"PK\x05\x06"):
+    if file.start(4) in (_START, _END):
         with suppress(*_DAMAGE), zipfile.ZipFile(file.path) as archive:
             return _WORKBOOK_PARTS.isdisjoint(archive.namelist())
     return file.name.lower().endswith(".zip")
@@ -84,12 +87,22 @@ def unpack(given: str, members: Sequence[Member], scratch: Scratch) -> list[File
 def _opened(file: File) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(file.path) as archive:
-            # Where its start is lost, a zip's files seem to lie before the first byte.
-            if any(entry.header_offset < 0 for entry in archive.infolist()):
+            if not _is_whole(file, archive.infolist()):
                 raise zipfile.BadZipFile
             yield archive
     except _DAMAGE:
         raise DataError(f"{file.name} is truncated, damaged or not a zip. Write or copy it again.") from None
+
+
+def _is_whole(file: File, listed: Sequence[zipfile.ZipInfo]) -> bool:
+    """Python lists what it can of a damaged directory, and does not check the number that the zip states."""
+    with file.path.open("rb") as stream:
+        stream.seek(max(file.path.stat().st_size - _LONGEST_END, 0))
+        end = stream.read().rpartition(_END)[2]
+    # The field has 16 bits. With more files than that, it is full or has wrapped around.
+    stated = int.from_bytes(end[6:8], "little")
+    # Where its start is lost, a zip's files seem to lie before the first byte.
+    return stated in (len(listed) & 0xFFFF, 0xFFFF) and all(entry.header_offset >= 0 for entry in listed)
 
 
 def _name(entry: zipfile.ZipInfo) -> str:

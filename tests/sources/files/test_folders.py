@@ -216,3 +216,16 @@ def test_links_to_hidden_or_outside_files_are_read(read, write, tmp_path):
     for link, target in {"current": ".store/v1", "more": "../elsewhere", "same": "../elsewhere"}.items():
         (tmp_path / "data" / link).symlink_to(target)
     assert sorted(read(tmp_path / "data").rows) == BOTH
+
+
+@pytest.mark.parametrize(
+    ("marker", "remedy"),
+    [
+        ("_delta_log/0.json", "own folder, the one that holds _delta_log, with the `delta` extra"),
+        ("metadata/v1.metadata.json", "PyIceberg `Table` to `validate`, with the `iceberg` extra"),
+        (".hoodie/hoodie.properties", "Export the table"),
+    ],
+)
+def test_each_kind_of_table_has_its_remedy(refusal, write, marker, remedy):
+    write("{}", f"t/{marker}")
+    assert remedy in refusal(write("sex,hired\nF,1\n", "t/data/a.csv"))

@@ -37,7 +37,7 @@ def test_a_frame_read_from_such_a_file(write, row):
 
 def test_a_real_header_is_shown(refusal, write):
     message = refusal(
-        write("Applicant Name,Date Of Birth,Sex At Birth,hired\na,b,c,d\n"), ("sex_at_birth", "hired")
+        write("Applicant Name,Date Of Birth,Sex At Birth,hired\na,b,c,d\n"), ("sex_at_brith", "hired")
     )
     assert "Did you mean 'Sex At Birth'? Its columns are 'Applicant Name', 'Date Of Birth'" in message
     assert "shape" not in message

@@ -17,7 +17,7 @@ import pytest
 WOMAN, MAN = "sex,hired\nF,1\n", "hired,sex\n0,M\n"
 BOTH = [("F", "1"), ("M", "0")]
 # Where the directory at a zip's end says these things of a file.
-FLAGS, METHOD, SIZE = (8, "<H"), (10, "<H"), (24, "<I")
+FLAGS, METHOD, SIZE, COMMENT = (8, "<H"), (10, "<H"), (24, "<I"), (32, "<H")
 
 
 def zipped(members, method=zipfile.ZIP_DEFLATED):
@@ -132,6 +132,7 @@ FAULTS = {
     "an empty file": (zipped({"a.csv": ""}), "export.zip/a.csv is empty"),
     "no end": (ONE[:-30], "truncated, damaged"),
     "no start": (ONE[10:], "truncated, damaged"),
+    "a lost file": (stating(COMMENT, 255, zipped({"a.csv": WOMAN, "b.csv": MAN})), "truncated, damaged"),
     "a changed value": (ONE.replace(b"F,1", b"F,0"), "truncated, damaged"),
     "more than it states": (stating(SIZE, 10, ONE), "truncated, damaged"),
     "a password": (stating(FLAGS, 1, ONE), "protected by a password"),

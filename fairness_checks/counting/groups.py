@@ -74,7 +74,7 @@ def bin_labels(edges: Sequence[float]) -> list[str]:
 
 def named_labels(attribute: Attribute) -> set[str]:
     """The label keys that the policy gives to the attribute, and those that its `labels` rename."""
-    given = [attribute.multiple, attribute.override and attribute.override.label, *(attribute.columns or ())]
+    given = [attribute.multiple, attribute.override and attribute.override.label]
     return set(map(label_key, filter(None, given))) | {
         label_key(value) for entry in attribute.labels.items() for value in entry
     }

@@ -20,7 +20,7 @@ from fairness_checks.engines.base import Expr
 from fairness_checks.errors import DataError
 from fairness_checks.labels import NO_OUTCOME_SPELLINGS, label_key, spelling
 from fairness_checks.policy.conditions import Condition, Filter, Stage
-from fairness_checks.reading.numbers import unclear_percent
+from fairness_checks.reading.numbers import Notation, Sign, unclear_percent
 from fairness_checks.reading.reader import Reader
 from fairness_checks.wording import counted
 
@@ -55,11 +55,11 @@ class Portions:
     def confirm(self, cells: Cells, in_scope: Mask) -> None:
         """Take up the decimal marks that the rows in scope use. If one is new, they must be counted again."""
         for name, column in self._columns.items():
-            self._columns[name] = column.as_written(cells, self._reader.blank_notation(name), in_scope)
+            self._columns[name] = column.as_written(cells, self._notation(name), in_scope)
 
     def weigh(self, rows: Cells, in_scope: Mask) -> Cells:
         """The same cells, counting people."""
-        return self._everyone.weigh(rows, self._reader.blank_notation(self._count), in_scope)
+        return self._everyone.weigh(rows, self._notation(self._count), in_scope)
 
     def divide(self, rows: Cells, in_scope: Mask) -> tuple[Cells, Ints]:
         """The people in cells that each have one outcome, and the cell that each came from. None is empty."""
@@ -88,6 +88,15 @@ class Portions:
     def _everyone(self) -> CountColumn:
         return self._columns[self._count]
 
+    def _notation(self, column: str) -> Notation:
+        """Where everyone is 2.000,0, those selected are not 1 but 1.000."""
+        blank = self._reader.blank_notation(column)
+        return (
+            blank.with_signs([Sign.COMMA])
+            if column != self._count and self._everyone.decimal == ","
+            else blank
+        )
+
     def _before(self, outcome: Condition) -> Condition | None:
         """The last stage before this one that is a total."""
         earlier = self._outcomes[: self._outcomes.index(outcome)] if isinstance(outcome, Stage) else []
@@ -101,7 +110,7 @@ class Portions:
     def _by_count(self, outcome: Condition, rows: Cells, in_scope: Mask) -> Ints:
         column = self._columns[outcome.column]
         given = in_scope & ~column.blanks(rows)
-        numbers = column.weigh(rows, self._reader.blank_notation(outcome.column), given).counts
+        numbers = column.weigh(rows, self._notation(outcome.column), given).counts
         return np.where(given, numbers, _NOT_GIVEN)
 
     def _by_rate(self, outcome: Condition, rows: Cells, people: Cells, in_scope: Mask) -> Ints:

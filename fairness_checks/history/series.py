@@ -143,7 +143,12 @@ def _meaning(
         decision = policy.get("decision") and {"adverse": False} | policy["decision"]
         return {
             "groups": [policy["groups"].get(name) for name in names],
-            "decision": [decision, policy["stages"], policy["stages"] and order_rule],
+            "decision": [
+                decision,
+                policy["stages"],
+                policy["stages"] and order_rule,
+                policy["data"].get("keep"),
+            ],
             "filters": policy["data"]["where"],
         }
     except (AttributeError, KeyError, TypeError):

@@ -33,7 +33,9 @@ def test_the_case_has_its_right_result(case, tmp_path):
     if "status" in expected:
         assert result.status == expected["status"]
     if "counts" in expected:
-        rows = result.checks[0].tables[0].groups[:-1]
+        named = expected.get("table", {}).items()
+        tables = (each for each in result.checks[0].tables if all(getattr(each, k) == v for k, v in named))
+        rows = next(tables).groups[:-1]
         assert {row["group"]: [row["selected"], row["total"]] for row in rows} == expected["counts"]
     if "code" in expected:
         assert expected["code"] in {found.code for found in result.findings(result.status)}

@@ -18,7 +18,18 @@ FRAMEWORKS = {
 }
 # A module may import from its own package, and from those before it.
 LAYERS = [
-    *("version", "errors", "wording", "privacy", "secrets", "labels", "no_answers", "result", "causes"),
+    *(
+        "version",
+        "errors",
+        "wording",
+        "privacy",
+        "secrets",
+        "labels",
+        "dates",
+        "no_answers",
+        "result",
+        "causes",
+    ),
     *(
         "stats",
         "policy",

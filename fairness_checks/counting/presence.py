@@ -30,7 +30,7 @@ class Filled(Key):
         engine = reader.engine
         if any(type(value) is dt.date for value in reader.peek(self.column)[0][:1]):
             return reader.raw(self.column)
-        text = reader.shared(("text", self.column), lambda: reader.text(self.column))
+        text = engine.shared(reader.text(self.column))
         return engine.case(
             *([(engine.is_in(text, self.listed), text)] if self.listed else []),
             # Most values are blank or a recent date, and need no pattern.

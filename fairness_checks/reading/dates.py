@@ -8,15 +8,12 @@ from __future__ import annotations
 
 import datetime as dt
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from fairness_checks.dates import PIVOT, Calendar, Reading
-from fairness_checks.engines.base import Expr, Query
+from fairness_checks.engines.base import Engine, Expr, Query
 from fairness_checks.errors import DataError
-
-if TYPE_CHECKING:
-    from fairness_checks.reading.reader import Reader
 
 # What a year adds to a date's number.
 YEAR = 10_000
@@ -63,11 +60,12 @@ def date_number(date: dt.date) -> float:
 
 
 class Dates:
-    """Builds the expressions that read a reader's columns as dates."""
+    """Builds the expressions that read columns as dates. `position` finds a column among the engine's."""
 
-    def __init__(self, reader: Reader, date_format: str | None) -> None:
-        self._reader = reader
-        self._engine = reader.engine
+    def __init__(self, engine: Engine, position: Callable[[str], int], date_format: str | None) -> None:
+        self._engine = engine
+        self._position = position
+        self._built: dict[tuple[str, str], Expr] = {}
         self._format = date_format
         self._surveys: dict[str, _Survey] = {}
 
@@ -108,9 +106,7 @@ class Dates:
     def number(self, column: str) -> Expr:
         """The date's number, or null where the value is not a date."""
         stored = self._stored(column)
-        return self._reader.shared(
-            ("date", column), lambda: self._parsed(column) if stored is None else stored
-        )
+        return self._shared(("date", column), lambda: self._parsed(column) if stored is None else stored)
 
     def has_short_years(self, column: str) -> bool:
         """Whether some of a surveyed column's years leave the century open."""
@@ -140,11 +136,18 @@ class Dates:
         )
         return date * 1e6 + of_the_day
 
+    def _shared(self, name: tuple[str, str], build: Callable[[], Expr]) -> Expr:
+        if name not in self._built:
+            self._built[name] = self._engine.shared(build())
+        return self._built[name]
+
     def _stored(self, column: str) -> Expr | None:
-        return self._engine.date_number(self._reader.position(column))
+        return self._engine.date_number(self._position(column))
 
     def _text(self, column: str) -> Expr:
-        return self._reader.shared(("text", column), lambda: self._reader.text(column))
+        return self._shared(
+            ("text", column), lambda: self._engine.as_text(self._engine.column(self._position(column)))
+        )
 
     def _parsed(self, column: str) -> Expr:
         self.survey(column)
@@ -169,7 +172,7 @@ class Dates:
     def _part(self, column: str, places: Sequence[tuple[int, int]]) -> Expr:
         """The text at each layout's own place. Null where the value is not a date."""
         engine = self._engine
-        layout = self._reader.shared(("layout", column), lambda: self._layout(column))
+        layout = self._shared(("layout", column), lambda: self._layout(column))
         parts = [
             (layout == at, engine.substring(self._text(column), *place)) for at, place in enumerate(places)
         ]

@@ -22,7 +22,7 @@ class Reader:
     def __init__(self, engine: Engine, source: Source, sides: Mapping[str, Reader] | None = None) -> None:
         self.engine = engine
         self.notes: list[str] = []
-        self.dates = Dates(self, source.date_format)
+        self.dates = Dates(engine, self.position, source.date_format)
         self.percent_is_points = source.percent == "points"
         self._source = source
         self._sides = sides or {}

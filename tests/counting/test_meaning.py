@@ -172,7 +172,7 @@ def test_dates_split_by_period(every, names):
     check = {"disparate_impact": {"by": {"column": "on", "every": every}}}
     result = run({"on": ["2026-12-31", "2027-01-03T10:00", "2027-01-04"]}, check=check)
     assert [table.segment["on"] for table in result.checks[0].counted_tables] == names
-    with pytest.raises(DataError, match="year first"):
+    with pytest.raises(DataError, match="date_format"):
         run({"on": ["01/02/2027"]}, check=check)
 
 

@@ -102,7 +102,7 @@ def test_a_suppressed_count_out_of_scope_is_ignored():
 
 def test_a_count_of_harms():
     frame = two([900, 900], [100, 30]).rename(columns={"hired": "laid_off"})
-    with pytest.raises(PolicyError, match="{count: laid_off, adverse: true}"):
+    with pytest.raises(PolicyError, match=r"\{count: laid_off, adverse: true\}"):
         judge(frame, decision={"count": "laid_off"}, data=DATA)
     result = judge(frame, decision={"count": "laid_off", "adverse": True}, data=DATA)
     assert (result.status, counts(result)) == ("fail", {"A": (800, 900), "B": (870, 900)})

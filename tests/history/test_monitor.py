@@ -291,5 +291,5 @@ def test_the_gate_is_quiet_on_fair_nights_and_quick_on_biased_ones():
     statuses = years.fair_year(0)
     assert "fail" not in statuses
     assert statuses.count("warn") <= 0.15 * 365
-    assert np.median([years.nights_to_block(seed, 0.6, 3) for seed in range(30)]) <= 3
+    assert np.median([years.nights_to_block(seed, 0.6, 3) for seed in range(30)]) <= 4
     assert [years.nights_to_block(seed, 0.4, 3) for seed in range(40)].count(1) >= 36

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairness_checks.counting.cells import Cells, Mask
 from fairness_checks.counting.condition_guards import refuse_misfit
-from fairness_checks.counting.conditions import YES, Test
+from fairness_checks.counting.conditions import YES, Test, match_keys
 from fairness_checks.counting.groups import (
     UNKNOWN,
     Grouping,
@@ -116,13 +116,18 @@ def _no_answer(attribute: Attribute) -> Callable[[object], bool]:
     return lambda value: label_key(value) in declared or is_unknown(label_key(value))
 
 
+def _stated(attribute: Attribute) -> set[str]:
+    return {*named_labels(attribute), *map(label_key, attribute.unknown)}
+
+
+def _splitter(attribute: Attribute) -> Callable[[object], list[str]]:
+    """The answers in one cell. A cell that the policy names is one answer."""
+    stated, separator = _stated(attribute), (attribute.separator or "").strip() or " "
+    return lambda value: [spelling(value)] if label_key(value) in stated else spelling(value).split(separator)
+
+
 def _answered(cells: Cells, key: Key, attribute: Attribute, preferred: Sequence[str]) -> Grouping:
-    stated = {*named_labels(attribute), *map(label_key, attribute.unknown)}
-
-    def answers(value: object) -> list[str]:
-        text = spelling(value)
-        return [text] if label_key(text) in stated else text.split((attribute.separator or "").strip() or " ")
-
+    stated, answers = _stated(attribute), _splitter(attribute)
     every_answer = [answer for value in cells[key].values for answer in answers(value)]
     one_label, keys = _labeller(attribute, every_answer), set(map(label_key, every_answer))
     multiple = attribute.multiple or MULTIPLE
@@ -182,6 +187,9 @@ def _is_unanswered(cells: Cells, test: Test, attribute: Attribute) -> Mask:
 def _overridden(cells: Cells, grouping: Grouping, override: Override, attribute: Attribute) -> Grouping:
     test = _override_test(override)
     meets = (test.states(cells) == YES) & ~_is_unanswered(cells, test, attribute)
+    if attribute.separator and override.one_of and override.column == attribute.column:
+        answers, wanted = _splitter(attribute), match_keys(override.one_of)
+        meets |= cells[test.key].test(lambda value: wanted & match_keys(answers(value)))
     return _relabelled(grouping, meets, override.label, in_order=bool(attribute.bins))
 
 

@@ -14,8 +14,9 @@ import numpy as np
 from fairness_checks.engines.base import Expr, Reduction
 from fairness_checks.reading.reader import Reader
 
-_ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}.*$"
-_ANY_DATE = "^([0-9]{1,4}[-/][0-9]{1,2}[-/].*|[0-9]{1,4}[.][0-9]{1,2}[.].*|.*[A-Za-z]{3}.*[0-9].*)$"
+_WRITTEN_DATE = (
+    "^([0-9]{1,2}[-/.][0-9]{1,2}[-/.]|[0-9]{4}[/.][0-9]{1,2}[/.]|([0-9]{1,2}[^0-9]*)?[A-Za-z]{3}.*[0-9]).*$"
+)
 _ISO_MOMENT = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?(Z|[+]00(:?00)?)?)?$"
 
 
@@ -146,10 +147,12 @@ class Latest(Key):
 
     def _moment(self, reader: Reader) -> Expr:
         engine = reader.engine
-        if reader.kind(self.column) != "text" or not reader.holds(self.column, _ANY_DATE):
+        if reader.kind(self.column) != "text":
             return reader.number(self.column)
-        if not reader.holds(self.column, _ISO_DATE):
+        if not reader.dates.is_stored(self.column) and reader.holds(self.column, _WRITTEN_DATE):
             return reader.shared(self, lambda: reader.dates.moment(self.column))
+        if not reader.holds(self.column, "^[0-9]{4}-.*$"):
+            return reader.number(self.column)
         # As text, these keep their fractions of a second.
         text = reader.text(self.column)
         return engine.case((engine.matches(text, _ISO_MOMENT), engine.replace(text, "T", " ")))

@@ -137,7 +137,7 @@ def _test(policy: Policy, check: Check) -> dict[str, Any]:
 
 
 def _stated(section: Section) -> dict[str, Any]:
-    return section.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+    return section.model_dump(mode="json", exclude_defaults=True)
 
 
 def _section(section: Section) -> Any:

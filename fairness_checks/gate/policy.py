@@ -200,12 +200,26 @@ def load_policy(policy: PolicyLike, folder: str | os.PathLike[str] = ".") -> Pol
 
 
 def _build(content: dict[str, Any], folder: Path, document: Document | None) -> Policy:
+    _refuse_open_questions(content, document)
     try:
         policy = Policy.model_validate(content)
     except ValidationError as error:
         raise policy_error(error, document) from None
     policy._folder = folder
     return policy
+
+
+def _refuse_open_questions(content: dict[str, Any], document: Document | None) -> None:
+    """`init` leaves what it could not tell as TODO lines."""
+    questions = [
+        f"{f'line {document.line_of((key,))}, ' if document else ''}{key}: {question}"
+        for key, question in content.items()
+        if str(key).startswith("TODO")
+    ]
+    if questions:
+        origin = document.origin if document else "The policy"
+        opening = f"{origin} is not finished. Settle each question, and then delete its line."
+        raise PolicyError("\n".join([opening, *questions]))
 
 
 def _read_text(path: Path) -> str:

@@ -21,7 +21,7 @@ from fairness_checks.judging.check import Check, Counting, Input
 from fairness_checks.policy.base import MisplacedError, Name
 from fairness_checks.policy.conditions import Range
 from fairness_checks.policy.definitions import Definitions
-from fairness_checks.reading.columns import header_key
+from fairness_checks.reading.columns import loose_key
 from fairness_checks.wording import counted
 
 _STEPS = 250
@@ -68,7 +68,7 @@ class ScoreCheck(Check):
     def _refuse_outside_range(self, batch: Batch, cells: Cells, column: str) -> None:
         policy = batch.definitions
         conditions = filter(None, (policy.decision, *policy.steps))
-        inherited = (each.range for each in conditions if header_key(each.column) == header_key(column))
+        inherited = (each.range for each in conditions if loose_key(each.column) == loose_key(column))
         ends, found = self.range or next(filter(None, inherited), None), span(cells, column)
         if not (ends and found) or ends[0] <= found[0] <= found[1] <= ends[1]:
             return

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, field_serializer, model_validator
+from pydantic import AfterValidator, Field, PlainSerializer, model_validator
 
 from fairness_checks.dates import order_of
 from fairness_checks.policy.base import Many, MisplacedError, Name, Section, Share, Some
@@ -19,6 +19,10 @@ def _one_character(delimiter: str) -> str:
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise ValueError("expected one character, such as ';' or '|', or the word tab.")
     return delimiter
+
+
+def _one_column_as_text(columns: tuple[str, ...]) -> str | list[str]:
+    return columns[0] if len(columns) == 1 else list(columns)
 
 
 def _date_format(text: str) -> str:
@@ -79,7 +83,7 @@ class Source(Location):
     count: Name | None = Field(
         default=None, description="The column that says how many people a row stands for."
     )
-    id: Some[Name] | None = Field(
+    id: Annotated[Some[Name], PlainSerializer(_one_column_as_text)] | None = Field(
         default=None,
         description="A person's key, in one column or several. Repeats are an error without `keep` or `latest_by`.",
     )
@@ -96,10 +100,6 @@ class Source(Location):
     date_format: Annotated[Name, AfterValidator(_date_format)] | None = Field(
         default=None, description="The order of day and month, where the dates leave it open: %m/%d/%Y."
     )
-
-    @field_serializer("id")
-    def _one_column_as_text(self, columns: tuple[str, ...] | None) -> Any:
-        return columns[0] if columns and len(columns) == 1 else columns
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

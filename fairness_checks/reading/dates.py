@@ -69,11 +69,15 @@ class Dates:
         self._format = date_format
         self._surveys: dict[str, _Survey] = {}
 
+    def is_stored(self, column: str) -> bool:
+        """Whether the engine holds the column as dates, and can take them apart."""
+        return self._stored(column) is not None
+
     def text(self, column: str) -> Expr:
         """The text without most of any time of day, so that it has few different values."""
         engine, text = self._engine, self._text(column)
         first_ten = engine.substring(text, 0, 10)
-        if self._stored(column) is not None:
+        if self.is_stored(column):
             return first_ten
         is_iso = (engine.substring(text, 4, 1) == "-") & (engine.substring(text, 7, 1) == "-") & (text < ":")
         return engine.case(
@@ -85,7 +89,7 @@ class Dates:
 
     def survey(self, *columns: str) -> None:
         """Learn how these columns write their dates, in one pass where the engine can."""
-        unseen = [each for each in columns if each not in self._surveys and self._stored(each) is None]
+        unseen = [each for each in columns if not (each in self._surveys or self.is_stored(each))]
         queries = [Query([self.text(column)], []) for column in unseen]
         self._engine.group_ahead(queries, _MOST_DATES)
         for column, query in zip(unseen, queries, strict=True):

@@ -71,12 +71,14 @@ def remarks(result: Result) -> list[str]:
 def outcome_sentences(result: Result) -> list[str]:
     """How each value of each outcome was classed."""
     sentences = []
+    data = result.policy.get("data")
+    unit = ", by row and not by person" if isinstance(data, dict) and data.get("keep") else ""
     for (role, column), values in groupby(result.outcomes, key=lambda value: (value.of, value.column)):
         classes = []
         for classed, alike in groupby(values, key=lambda value: value.classed):
             counts = selection.joined([f"{each.value} ({each.rows:,})" for each in alike])
             classes.append(f"{classed.replace('favor', 'favour')} {counts}")
-        sentences.append(f"Values for {role}, in {column}: {'; '.join(classes)}.")
+        sentences.append(f"Values for {role}, in {column}{unit}: {'; '.join(classes)}.")
     return sentences
 
 

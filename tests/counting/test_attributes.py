@@ -70,6 +70,13 @@ def test_an_override(on_engine):
     assert found == {"Black": 1, "Hispanic": 4, "White": 2}
 
 
+def test_one_of_several_answers_meets_an_override():
+    rows = {"race": ["White; Latino", "Latino", "White;Asian", "White"]}
+    override = {"column": "race", "one_of": "Latino", "label": "Hispanic"}
+    found = sizes(rows, column="race", separator=";", override=override)
+    assert found == {"Hispanic": 2, "Two or more": 1, "White": 1}
+
+
 def test_no_answer_does_not_meet_an_override():
     rows = {"race": "White", "hispanic": ["Not Hispanic", "Cuban", "Declined", None]}
     assert sizes(rows, column="race", override=HISPANIC | {"none_of": "Not Hispanic"}) == {

@@ -137,7 +137,8 @@ def test_nor_does_a_frame(request, kind, data):
         frame = duckdb.from_arrow(rows.to_arrow()).project("sex, hired::int AS hired")
     else:
         frame = request.getfixturevalue("spark").createDataFrame(rows.rows(), rows.columns)
-        frame = frame.selectExpr("sex", "int(raise_error(hired)) AS hired")
+        # Spark 4 quotes a value that it cannot cast, and Spark 3.5 only makes it null.
+        frame = frame.selectExpr("sex", "int(raise_error(concat('Not a number: \"', hired, '\"'))) AS hired")
     with pytest.raises(DataError, match="Could not count") as failure:
         validate(frame, policy(data))
     assert not any(part in shown(failure.value) for part in ("Ada", "Zq"))

@@ -101,7 +101,7 @@ def test_age(counts, form):
     assert list(found.values()) == [(2, 2), (0, 2)]
 
 
-@pytest.mark.parametrize("form", CELLS)
+@pytest.mark.parametrize("form", CELLS_AND_TEXT)
 def test_latest_by(counts, form):
     assert counts(form, data={"id": "id", "latest_by": "applied"}) == {("F",): (0, 1), ("M",): (0, 1)}
 

@@ -86,6 +86,7 @@ class Engine(ABC):
     source: str
     headers: Sequence[str]
     delimiter: str | None = None
+    source_version: str | None = None
 
     @abstractmethod
     def column(self, position: int) -> Expr: ...

@@ -38,7 +38,7 @@ _MEMORY_LIMIT = "512MB"
 # GROUPING() takes no more.
 _MOST_KEYS_AHEAD = 63
 # Small row groups and dictionaries are quickest to write, and hold the least in memory.
-_COPY_OPTIONS = (
+COPY_OPTIONS = (
     "FORMAT parquet, COMPRESSION uncompressed, PRESERVE_ORDER false, ROW_GROUP_SIZE 16384, "
     "DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false"
 )
@@ -64,7 +64,7 @@ class _Copy(NamedTuple):
 
 
 class DuckEngine(DuckExpressions):
-    """Runs queries on what was `opened`. Only what `is_file` may be copied, to save parsing its text again."""
+    """Runs queries on what was `opened`. Only a stream or what `is_file` may be copied, to save reading it again."""
 
     def __init__(
         self,
@@ -80,6 +80,7 @@ class DuckEngine(DuckExpressions):
         self.source = source
         self.headers = opened.headers
         self.delimiter = opened.delimiter
+        self.source_version = opened.version
         self._opened = opened
         self._progress = progress
         self._is_file = is_file
@@ -142,7 +143,7 @@ class DuckEngine(DuckExpressions):
 
     def group_ahead(self, queries: Iterable[Query], limit: int) -> None:
         """Text is parsed once for all the queries that only count rows."""
-        if self._copy or not self._is_text:
+        if self._copy or not self._is_slow:
             return
         counts = [query for query in queries if not query.reductions]
         keys = {key.text for query in counts for key in query.keys}
@@ -155,7 +156,7 @@ class DuckEngine(DuckExpressions):
 
     def keep(self, values: Sequence[Sql]) -> None:
         """Text is parsed once, into a file of the columns in use and of those values that are shared."""
-        if self._is_text and not (self._answers or self._copy_failed or self._current_copy()):
+        if self._is_slow and not (self._answers or self._copy_failed or self._current_copy()):
             shared = [value.text for value in values if self._is_shared(value)]
             self._write_copy(sorted({*self._columns_in_use, *shared}))
 
@@ -200,11 +201,14 @@ class DuckEngine(DuckExpressions):
         return types
 
     @property
-    def _is_text(self) -> bool:
-        return self._is_file and set(self._types) == {"VARCHAR"}
+    def _is_slow(self) -> bool:
+        """Whether each scan has to parse text, or to fetch a stream again."""
+        return bool(self._opened.rewind) or (self._is_file and set(self._types) == {"VARCHAR"})
 
     def _rows(self) -> str:
         """A SELECT of the source itself, with the columns c0, c1, ..."""
+        if self._opened.rewind:
+            self._opened.rewind()
         if self._blank_rows:
             return f"SELECT * FROM ({self._opened.sql}) WHERE NOT ({self._opened.blank_row})"
         return self._opened.sql
@@ -230,7 +234,7 @@ class DuckEngine(DuckExpressions):
         columns, target = ", ".join(names), sql_text(str(path))
         try:
             self._scalar(
-                lambda: f"COPY (SELECT {columns} FROM {self._relation()}) TO {target} ({_COPY_OPTIONS})"
+                lambda: f"COPY (SELECT {columns} FROM {self._relation()}) TO {target} ({COPY_OPTIONS})"
             )
         except DataError:
             # A full disk only costs time. If the fault is in the source, the next scan reports it.
@@ -354,8 +358,8 @@ class _JoinedEngine(DuckEngine):
         return rows.line_of(text) or people.line_of(text)
 
     @property
-    def _is_text(self) -> bool:
-        return all(side._is_text for side in self._sides)
+    def _is_slow(self) -> bool:
+        return all(side._is_slow for side in self._sides)
 
     def _rows(self) -> str:
         rows, people = self._sides

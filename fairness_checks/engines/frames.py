@@ -19,13 +19,26 @@ from fairness_checks.errors import DataError, FairnessError
 from fairness_checks.secrets import without_values
 
 _BATCH_ROWS = 50_000
-_ACCEPTED = "Pass a path, a URL, or a pandas, Polars, Arrow or Spark frame."
+_ACCEPTED = "Pass a path, a URL, a pandas, Polars, Arrow or Spark frame, a Delta or Iceberg table, or an Arrow stream."
 # An escaped character, a character class, or the bracket that opens a group.
 _PATTERN_PART = re.compile(r"\\.|\[(?:\\.|[^\]])+\]|\((?!\?)")
 
 
 def _names(width: int) -> list[str]:
     return [f"c{position}" for position in range(width)]
+
+
+def is_frame(native: Any) -> bool:
+    """Whether `FrameEngine` can count it."""
+    # narwhals refuses repeated headers, which these may have.
+    if (
+        nw.dependencies.is_pandas_like_dataframe(native)
+        or nw.dependencies.is_pyarrow_table(native)
+        or nw.dependencies.is_duckdb_relation(native)
+        or type(native).__module__.startswith("pyspark.sql")
+    ):
+        return True
+    return isinstance(nw.from_native(native, pass_through=True), nw.DataFrame | nw.LazyFrame)
 
 
 def _by_position(native: Any) -> tuple[Any, list[str]]:
@@ -38,9 +51,7 @@ def _by_position(native: Any) -> tuple[Any, list[str]]:
         return _without_collations(native.toDF(*_names(len(native.columns)))), native.columns
     if nw.dependencies.is_duckdb_relation(native):
         return native.project(exact_columns(native.types)), native.columns
-    frame = nw.from_native(native, pass_through=True)
-    if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
-        raise DataError(f"Cannot read data from a {type(native).__name__}. {_ACCEPTED}")
+    frame = nw.from_native(native)
     headers = frame.collect_schema().names()
     new_names = dict(zip(headers, _names(len(headers)), strict=True))
     return frame.rename(new_names).to_native(), headers
@@ -78,6 +89,8 @@ class FrameEngine(Engine):
     """Counts in the frame's own library, so a lazy frame stays lazy and Spark's rows stay on its executors."""
 
     def __init__(self, native: Any) -> None:
+        if not is_frame(native):
+            raise DataError(f"Cannot read data from a {type(native).__name__}. {_ACCEPTED}")
         renamed, self.headers = _by_position(native)
         self.frame: Any = nw.from_native(renamed)
         self.on_spark: bool = self.frame.implementation.is_spark_like()

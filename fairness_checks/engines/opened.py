@@ -1,4 +1,4 @@
-"""What a file reader hands to the DuckDB engine."""
+"""What a reader of files or of Arrow batches hands to the DuckDB engine."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from fairness_checks.errors import DataError, FairnessError
 
 @dataclass(frozen=True, kw_only=True)
 class Opened:
-    """Files as one relation."""
+    """Files or batches as one relation."""
 
     # A SELECT whose columns are c0, c1, ... in the order of `headers`.
     sql: str
@@ -24,6 +24,10 @@ class Opened:
     blank_row: str | None = None
     delimiter: str | None = None
     notes: Sequence[str] = ()
+    # Where `sql` reads a stream, this starts a new one. It is called before each scan.
+    rewind: Callable[[], None] | None = None
+    # The version or snapshot of a lakehouse table.
+    version: str | None = None
 
 
 class ScanAgainError(DataError):

@@ -11,8 +11,8 @@ PANDERA_SPARK := tests/adapters/test_pandera_spark.py
 # fakesnow needs older releases of sqlglot and SQLAlchemy than the pinned ones.
 SNOWFLAKE := tests/sources/databases/test_snowflake.py
 SUITE := --numprocesses 2 --ignore $(PANDERA_SPARK) --ignore $(SNOWFLAKE)
-# These import Airflow and Spark, which `make test` does not install, so they hold no doctests.
-NO_DOCTESTS := fairness_checks/airflow.py fairness_checks/sources/databases/spark.py
+# These import Airflow, Spark and PyIceberg, which `make test` does not install, so they hold no doctests.
+NO_DOCTESTS := fairness_checks/airflow.py fairness_checks/sources/databases/spark.py fairness_checks/sources/arrow/iceberg.py
 
 .PHONY: demo test test-heavy test-airflow test-lowest test-all lint benchmark
 .NOTPARALLEL:
@@ -40,7 +40,8 @@ test-airflow: $(VENV)/installed-dev $(VENV)/airflow-$(AIRFLOW)/installed
 
 # The core, the adapters, the databases and the object store, with every library at its floor.
 LOWEST := $(VENV)/lowest
-NOT_AT_LOWEST := tests/airflow tests/dbt tests/cli/test_action.py tests/sources/databases/test_dbt_model.py $(SNOWFLAKE)
+NOT_AT_LOWEST := tests/airflow tests/dbt tests/cli/test_action.py tests/sources/databases/test_dbt_model.py $(SNOWFLAKE) \
+	tests/sources/lakehouse
 # Spark 3.5 has no collations, which the SQL for Databricks needs too.
 SPARK_AT_LOWEST := test_spark.py and not (collation or databricks or submit)
 test-lowest: export PATH := $(abspath $(LOWEST)/bin):$(PATH)

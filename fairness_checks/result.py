@@ -364,6 +364,7 @@ class Result:
     """A run's verdict. `rows` is the number read; `accounting` says where they went.
 
     `as_of` is the batch's date, if it was given one, and `created_at` the time of the run. Both are in UTC.
+    `source_version` is the version of a Delta Lake table, or the id of an Iceberg table's snapshot.
     """
 
     schema_version: int = SCHEMA_VERSION
@@ -380,6 +381,7 @@ class Result:
     created_at: str
     version: str
     source: str
+    source_version: str | None = None
     fingerprint: str
     policy_hash: str
     policy: dict[str, Any]

@@ -10,8 +10,9 @@ from packaging.version import Version
 from tests.support import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-# `make test-airflow` runs Airflow's floor, and the other two are for developers.
-UNBOUND_EXTRAS = {"airflow", "test", "dev"}
+# `make test-airflow` runs Airflow's floor, the lakehouse libraries' floors are their newest releases, and the
+# other two are for developers.
+UNBOUND_EXTRAS = {"airflow", "delta", "iceberg", "test", "dev"}
 
 
 def requirements():

@@ -152,6 +152,7 @@ def judge(scanner: Scanner, policy: Policy, occasion: Occasion, *, strict: bool 
         created_at=now.isoformat(timespec="milliseconds"),
         version=__version__,
         source=scanner.reader.engine.source,
+        source_version=scanner.reader.engine.source_version,
         fingerprint=_fingerprint(checks),
         policy_hash=hashlib.sha256(json.dumps(effective, sort_keys=True).encode()).hexdigest(),
         policy=effective,

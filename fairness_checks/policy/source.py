@@ -31,10 +31,13 @@ def _date_format(text: str) -> str:
 
 
 class Location(Section):
-    """A file, a folder or a glob, or a table or query in a database."""
+    """A file, a folder, a glob or a Delta Lake table, or a table or query in a database."""
 
     path: Name | None = Field(
         default=None, description="A file, folder, glob or URL, relative to the policy."
+    )
+    version: Annotated[int, Field(ge=0)] | None = Field(
+        default=None, description="The version of a Delta Lake table to read, in place of its latest."
     )
     table: Name | None = Field(default=None, description="A table in the database at `url`.")
     query: Name | None = Field(default=None, description="A query on the database at `url`.")

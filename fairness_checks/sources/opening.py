@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from fairness_checks.engines.base import Engine
 from fairness_checks.errors import DataError, PolicyError
 from fairness_checks.policy.source import Attributes, Location, Source
-from fairness_checks.reading.columns import find_column
+from fairness_checks.reading.columns import find_column, missing_columns
 from fairness_checks.reading.reader import Reader
 from fairness_checks.secrets import expand, expand_url, redact, without_values
 from fairness_checks.sources.databases.urls import (
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
     from fairness_checks.engines.duckdb import DuckEngine, Progress
     from fairness_checks.engines.frames import FrameEngine
+    from fairness_checks.sources.arrow.handover import ArrowRows
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,12 @@ class Opener:
     _beside: Callable[[Location], Engine] | None = field(default=None, init=False)
 
     def open(self, data: object) -> Reader:
-        """`data` overrides the policy's own: a path, a URL, a frame, a connection or an open engine."""
+        """`data` overrides the policy's own: a path, a URL, a frame, a table, a connection or an engine."""
         engine = self._with_exact_keys(self._engine(data))
+        _refuse_unused_version(self.source, engine)
         if attributes := self.source.attributes:
             people = Reader(self._with_exact_keys(self._attributes_engine(engine, attributes)), self.source)
+            _refuse_unused_version(attributes, people.engine)
             return _join_attributes(
                 Reader(engine, self.source), people, self.source, self.columns, self.group_columns
             )
@@ -80,6 +83,11 @@ class Opener:
     def _wanted(self) -> list[str]:
         return [*self.columns, *([self.source.attributes.key] if self.source.attributes else [])]
 
+    @property
+    def _needed(self) -> Sequence[str]:
+        """What the data must have. With demographics held apart, which has the other columns is not known yet."""
+        return [self.source.attributes.key] if self.source.attributes else self.columns
+
     def _with_exact_keys(self, engine: Engine) -> Engine:
         attributes = self.source.attributes
         for key in filter(None, [*(self.source.id or ()), attributes.key if attributes else None]):
@@ -92,14 +100,14 @@ class Opener:
             return data
         if isinstance(data, DbtModel):
             return self._dbt_model(data)
-        sqlalchemy = sys.modules.get("sqlalchemy.engine")
-        if sqlalchemy and isinstance(data, sqlalchemy.Engine | sqlalchemy.Connection):
+        if _is_a(data, "sqlalchemy.engine", "Engine", "Connection"):
             require_sqlalchemy("a database")
             return self._database(data)
         if isinstance(data, str | os.PathLike):
             return self._located(os.fspath(data), Path(), own=False)
         if data is not None:
-            return self._frame(data)
+            rows = _arrow_rows(data, self.source.version)
+            return self._batches(rows, self._needed) if rows else self._frame(data)
         if location := self.source.path or self.source.url:
             return self._located(location, self.folder, own=True)
         raise PolicyError(
@@ -130,9 +138,7 @@ class Opener:
                 f"`table` and `query` are for databases, and {name} is not one. Remove them, and choose rows "
                 "with `where` or a workbook's sheet with `sheet`."
             )
-        # With demographics held apart, which file has the other columns is not known yet.
-        wanted = [self.source.attributes.key] if self.source.attributes else self.columns
-        return self._files(template, folder, self.source, wanted)
+        return self._files(template, folder, self.source, self._needed)
 
     def _database(self, target: Any, name: str | None = None) -> Engine:
         from fairness_checks.sources.databases.session import Session
@@ -175,14 +181,31 @@ class Opener:
 
     def _files(self, path: str, folder: Path, options: Location, wanted: Collection[str]) -> DuckEngine:
         from fairness_checks.engines.duckdb import DuckEngine
+        from fairness_checks.sources.arrow.delta import is_delta, open_delta
         from fairness_checks.sources.files import open_files
 
         location = expand(path)
         refuse_mistyped_url(location, folder)
         if not scheme_of(location):
             location = str(folder / Path(location).expanduser())
+        if is_delta(location):
+            return self._batches(open_delta(location, redact(path), options.version), wanted)
         opened = open_files(self._duckdb, location, options, wanted, self.cleanup)
         return DuckEngine(self._duckdb, opened, redact(path), self.progress, is_file=True)
+
+    def _batches(self, rows: ArrowRows, needed: Collection[str]) -> DuckEngine:
+        """Only the policy's columns are read, or all of them where there is no policy yet."""
+        from fairness_checks.engines.duckdb import DuckEngine
+        from fairness_checks.sources.arrow.handover import hand_over
+
+        if absent := [name for name in needed if not find_column(name, rows.headers)]:
+            raise missing_columns(absent, rows.headers, rows.name)
+        positions = self._positions(rows.headers) or range(len(rows.headers))
+        opened = hand_over(self._duckdb, rows, positions, self.cleanup)
+        return DuckEngine(self._duckdb, opened, rows.name, self.progress)
+
+    def _positions(self, headers: Sequence[str]) -> list[int]:
+        return sorted({at for name in self._wanted for at in find_column(name, headers)})
 
     def _frame(self, native: Any) -> Engine:
         from fairness_checks.engines.frames import FrameEngine
@@ -197,9 +220,8 @@ class Opener:
         from fairness_checks.engines.duckdb import DuckEngine
         from fairness_checks.engines.opened import Opened
 
-        attributes = self.source.attributes
-        Reader(frame, self.source).require([attributes.key] if attributes else self.columns)
-        positions = sorted({at for name in self._wanted for at in find_column(name, frame.headers)})
+        Reader(frame, self.source).require(self._needed)
+        positions = self._positions(frame.headers)
         self._duckdb.register("frame", frame.to_arrow(positions))
         opened = Opened(
             sql="SELECT * FROM frame",
@@ -207,6 +229,46 @@ class Opener:
             explain=lambda error: DataError(f"Could not count {frame.source}: {without_values(str(error))}."),
         )
         return DuckEngine(self._duckdb, opened, frame.source, self.progress)
+
+
+def _is_a(data: object, module: str, *classes: str) -> bool:
+    """A library that has not been imported cannot have made the object."""
+    library = sys.modules.get(module)
+    return bool(library) and isinstance(data, tuple(getattr(library, name) for name in classes))
+
+
+def _arrow_rows(data: Any, version: int | None) -> ArrowRows | None:
+    """The rows of a lakehouse table, a dataset or a stream. None for a frame, or anything else."""
+    if _is_a(data, "deltalake", "DeltaTable"):
+        from fairness_checks.sources.arrow.delta import delta_rows
+
+        return delta_rows(data, version)
+    if version is not None:
+        raise _not_versioned(f"a {type(data).__name__}")
+    if _is_a(data, "pyiceberg.table", "Table", "DataScan"):
+        from fairness_checks.sources.arrow.iceberg import iceberg_rows
+
+        return iceberg_rows(data)
+    from fairness_checks.engines.frames import is_frame
+
+    if is_frame(data):
+        return None
+    from fairness_checks.sources.arrow import streams
+
+    if _is_a(data, "pyarrow.dataset", "Dataset"):
+        return streams.dataset_rows(data)
+    if _is_a(data, "pyarrow.dataset", "Scanner"):
+        return streams.scanner_rows(data)
+    return streams.stream_rows(data) if hasattr(data, "__arrow_c_stream__") else None
+
+
+def _refuse_unused_version(location: Location, engine: Engine) -> None:
+    if location.version is not None and engine.source_version is None:
+        raise _not_versioned(engine.source)
+
+
+def _not_versioned(name: str) -> PolicyError:
+    return PolicyError(f"`version` is for a Delta Lake table, and {name} is not one. Remove it.")
 
 
 def require_sqlalchemy(what: str) -> None:
@@ -258,4 +320,6 @@ def _join_attributes(
         for name in apart
         if rows.has(name)
     ]
+    if version := people.engine.source_version:
+        joined.notes.append(f"The demographics are version {version} of {people.engine.source}.")
     return joined

@@ -1,0 +1,1 @@
+"""Rows that arrive as Arrow batches: Delta Lake and Iceberg tables, datasets and streams."""

@@ -38,7 +38,7 @@ _MEMORY_LIMIT = "512MB"
 # GROUPING() takes no more.
 _MOST_KEYS_AHEAD = 63
 # Small row groups and dictionaries are quickest to write, and hold the least in memory.
-COPY_OPTIONS = (
+_COPY_OPTIONS = (
     "FORMAT parquet, COMPRESSION uncompressed, PRESERVE_ORDER false, ROW_GROUP_SIZE 16384, "
     "DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false"
 )
@@ -234,7 +234,7 @@ class DuckEngine(DuckExpressions):
         columns, target = ", ".join(names), sql_text(str(path))
         try:
             self._scalar(
-                lambda: f"COPY (SELECT {columns} FROM {self._relation()}) TO {target} ({COPY_OPTIONS})"
+                lambda: f"COPY (SELECT {columns} FROM {self._relation()}) TO {target} ({_COPY_OPTIONS})"
             )
         except DataError:
             # A full disk only costs time. If the fault is in the source, the next scan reports it.

@@ -1,7 +1,9 @@
 """Arrow datasets, scanners and streams."""
 
+import sqlite3
 import sys
 import tempfile
+from contextlib import closing
 
 import pandas as pd
 import polars as pl
@@ -107,6 +109,25 @@ def test_a_stream_that_fails_gives_no_verdict_then_or_later():
         judged(stream)
 
 
+def test_a_stream_is_read_in_the_callers_thread():
+    """SQLite, for one, refuses any other."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        people().to_pandas().to_sql("hires", database, index=False)
+        pages = pd.read_sql("SELECT * FROM hires", database, chunksize=7)
+        schema = people().schema
+        batches = (pa.RecordBatch.from_pydict(page.to_dict("list"), schema) for page in pages)
+        assert counts(judged(pa.RecordBatchReader.from_batches(schema, batches))) == by_hand(people())
+
+
+def test_a_long_stream_whose_dictionaries_change():
+    parts = [
+        pa.record_batch({"sex": pa.array([sex] * 60_000).dictionary_encode(), "hired": [0, 1] * 30_000})
+        for sex in "FMF"
+    ]
+    result = judged(pa.RecordBatchReader.from_batches(parts[0].schema, parts))
+    assert counts(result) == {"F": (60_000, 120_000), "M": (30_000, 60_000)}
+
+
 def test_a_wrong_column_leaves_the_stream_unread():
     stream = reader(people())
     with pytest.raises(DataError, match=r"no column 'hire'. Did you mean 'hired'"):
@@ -140,6 +161,12 @@ def test_demographics_held_apart(form, tmp_path):
 @pytest.mark.parametrize("make", [pa.table, pl.DataFrame, pd.DataFrame])
 def test_a_frame_is_counted_in_its_own_library(make):
     assert judged(make(people().to_pydict())).source.endswith(" frame")
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical, pl.Enum(["F", "M"])])
+def test_text_as_polars_streams_it(kind):
+    frame = pl.from_arrow(people()).cast({"sex": kind})
+    assert counts(judged(Foreign(frame))) == by_hand(people())
 
 
 def test_a_stream_of_one_column_is_no_table():

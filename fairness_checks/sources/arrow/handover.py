@@ -12,8 +12,6 @@ from typing import Any
 
 import duckdb
 
-from fairness_checks.engines.cancel import wait_for
-from fairness_checks.engines.duckdb import COPY_OPTIONS
 from fairness_checks.engines.duckdb_sql import sql_text
 from fairness_checks.engines.opened import Opened
 from fairness_checks.engines.temporary import private_folder
@@ -47,42 +45,33 @@ def hand_over(
     connection: duckdb.DuckDBPyConnection, rows: ArrowRows, positions: Sequence[int], cleanup: ExitStack
 ) -> Opened:
     """The columns at `positions` as a relation. Each scan reads them afresh, or else a copy that is made now."""
-    view = f"fairness_checks_{os.urandom(8).hex()}"
-    sql = f"SELECT * FROM {view} AS batches({', '.join(f'c{at}' for at in range(len(positions)))})"
     headers = [rows.headers[at] for at in positions]
 
     def explain(error: Exception) -> FairnessError:
         return unreadable(error, rows.name, rows.remedy, rows.headers)
+
+    if rows.one_shot:
+        return Opened(sql=_copy(rows, positions, cleanup), headers=headers, explain=explain)
+
+    view = f"fairness_checks_{os.urandom(8).hex()}"
 
     def rewind() -> None:
         with explained(rows.name, rows.remedy):
             # Given pyarrow's own reader, DuckDB would read ahead without limit, and find it empty a second time.
             connection.register(view, rows.read(positions).__arrow_c_stream__())
 
-    if not rows.one_shot:
-        return Opened(sql=sql, headers=headers, explain=explain, rewind=rewind, version=rows.version)
-    rewind()
+    sql = f"SELECT * FROM {view} AS batches({', '.join(f'c{at}' for at in range(len(positions)))})"
+    return Opened(sql=sql, headers=headers, explain=explain, rewind=rewind, version=rows.version)
+
+
+def _copy(rows: ArrowRows, positions: Sequence[int], cleanup: ExitStack) -> str:
+    """Copy the columns to a private folder, and return a SELECT of the copy."""
+    from fairness_checks.sources.arrow.spool import spool
+
     with explained(rows.name, rows.remedy):
-        copy = _spool(connection, sql, rows.name, cleanup)
-    return Opened(sql=copy, headers=headers, explain=explain)
-
-
-def _spool(connection: duckdb.DuckDBPyConnection, sql: str, name: str, cleanup: ExitStack) -> str:
-    """Copy the rows to a private folder, and return a SELECT of the copy."""
-    path = str(private_folder(cleanup) / "stream.parquet")
-    statement = f"COPY ({sql}) TO {sql_text(path)} ({COPY_OPTIONS})"
-    try:
-        [(copied,)] = wait_for(
-            lambda: connection.execute(statement).fetchall(), connection.interrupt, lambda: None
-        )
-    except duckdb.IOException:
-        raise DataError(f"Could not copy {name}. Check the free space in the temporary folder.") from None
-    if not copied:
-        raise DataError(
-            f"There are no rows in {name}. A stream can be read only once, so make a new one for each run."
-        )
-    pattern = sql_text(glob.escape(path))
-    return f"SELECT * FROM read_parquet({pattern}, hive_partitioning = false, can_have_nan = true)"
+        path = private_folder(cleanup) / "stream.parquet"
+        spool(rows.read(positions), path, rows.name)
+    return f"SELECT * FROM read_parquet({sql_text(glob.escape(str(path)))}, hive_partitioning = false)"
 
 
 @contextmanager

@@ -11,7 +11,10 @@ from fairness_checks.errors import DataError
 from fairness_checks.sources.arrow.handover import ArrowRows, explained
 
 _STREAM = "an Arrow stream"
-_REMEDY = "Check what produces it. A stream can be read only once, so make a new one for each run."
+_REMEDY = (
+    "Check what produces it, and the free space in the temporary folder. A stream can be read only once, "
+    "so make a new one for each run."
+)
 # Readers that were left part way, by their ids. Read again, each would pass its last rows off as the whole.
 _unfinished: dict[int, object] = {}
 

@@ -1,0 +1,55 @@
+"""A copy of a stream that can be read only once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fairness_checks.errors import DataError
+
+_GROUP_ROWS = 100_000
+
+
+def spool(reader: pa.RecordBatchReader, path: Path, name: str) -> None:
+    """Write the batches as Parquet, with the columns c0, c1, ..."""
+    schema = pa.schema((f"c{at}", _storable(kind)) for at, kind in enumerate(reader.schema.types))
+    copied = 0
+    with pq.ParquetWriter(path, schema, compression="none", write_statistics=False) as writer:
+        for group in _row_groups(reader):
+            writer.write_table(pa.table(list(map(_cast, group.columns, schema.types)), schema=schema))
+            copied += group.num_rows
+    if not copied:
+        raise DataError(
+            f"There are no rows in {name}. A stream can be read only once, so make a new one for each run."
+        )
+
+
+def _storable(kind: pa.DataType) -> pa.DataType:
+    """Parquet's writer takes no dictionary of views, which is how Polars gives its categories."""
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, _storable(kind.value_type))
+    return pa.large_string() if pa.types.is_string_view(kind) else kind
+
+
+def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    try:
+        return column.cast(kind)
+    except pa.ArrowNotImplementedError:
+        # pyarrow 17 casts no views.
+        return pa.chunked_array([column.to_pylist()], kind)
+
+
+def _row_groups(reader: pa.RecordBatchReader) -> Iterator[pa.Table]:
+    """Small batches are gathered, since the writer keeps something of each group in memory."""
+    batches, rows = [], 0
+    for batch in reader:
+        batches.append(batch)
+        rows += batch.num_rows
+        if rows >= _GROUP_ROWS:
+            yield pa.Table.from_batches(batches)
+            batches, rows = [], 0
+    if batches:
+        yield pa.Table.from_batches(batches)

@@ -28,10 +28,10 @@ def spool(reader: pa.RecordBatchReader, path: Path, name: str) -> None:
 
 
 def _storable(kind: pa.DataType) -> pa.DataType:
-    """Parquet's writer takes no dictionary of views, which is how Polars gives its categories."""
+    """Parquet's writer takes views of text only in later releases, and never in a dictionary."""
     if pa.types.is_dictionary(kind):
-        return pa.dictionary(kind.index_type, _storable(kind.value_type))
-    return pa.large_string() if pa.types.is_string_view(kind) else kind
+        return pa.dictionary(pa.int32(), _storable(kind.value_type))
+    return pa.string() if pa.types.is_string_view(kind) else kind
 
 
 def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:

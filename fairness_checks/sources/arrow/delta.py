@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fairness_checks.errors import DataError, PolicyError
 from fairness_checks.secrets import redact
 from fairness_checks.sources.arrow.handover import ArrowRows, explained
+from fairness_checks.sources.arrow.plain import PlainFiles
 from fairness_checks.sources.databases.urls import scheme_of
 from fairness_checks.sources.files import remote
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _LOG = "_delta_log"
 _STORES = ("s3", "s3a", "gs", "az", "adl", "abfs", "abfss")
+_HARMLESS_FEATURES = {"timestampNtz", "v2Checkpoint"}
 _REMEDY = (
     "Check that the Delta Lake table has this version, that its files are there and may be read, and that "
     "deltalake supports its features."
@@ -75,4 +77,15 @@ def delta_rows(table: DeltaTable, version: int | None, name: str | None = None) 
             raise DataError(f"{name} was updated during the run. Give the gate a DeltaTable of its own.")
         return table.scan([headers[at] for at in positions])
 
-    return ArrowRows(name=name, headers=headers, read=read, remedy=_REMEDY, version=str(loaded))
+    with explained(name, _REMEDY):
+        files = _plain_files(table)
+    return ArrowRows(name=name, headers=headers, read=read, remedy=_REMEDY, version=str(loaded), files=files)
+
+
+def _plain_files(table: DeltaTable) -> PlainFiles | None:
+    """None if some feature could make the table's rows differ from those in its files."""
+    metadata = table.metadata()
+    is_mapped = metadata.configuration.get("delta.columnMapping.mode", "none") != "none"
+    if is_mapped or not _HARMLESS_FEATURES.issuperset(table.protocol().reader_features or ()):
+        return None
+    return PlainFiles(table.file_uris(), lambda header, _: header not in metadata.partition_columns)

@@ -17,6 +17,7 @@ from fairness_checks.engines.opened import Opened
 from fairness_checks.engines.temporary import private_folder
 from fairness_checks.errors import DataError, FairnessError, SourceUnavailableError
 from fairness_checks.secrets import without_values
+from fairness_checks.sources.arrow.plain import PlainFiles, plain_select
 from fairness_checks.sources.files.listing import shown_path
 
 _PATH = re.compile(r"\S*/\S*")
@@ -39,12 +40,13 @@ class ArrowRows:
     remedy: str
     version: str | None = None
     one_shot: bool = False
+    files: PlainFiles | None = None
 
 
 def hand_over(
     connection: duckdb.DuckDBPyConnection, rows: ArrowRows, positions: Sequence[int], cleanup: ExitStack
 ) -> Opened:
-    """The columns at `positions` as a relation. Each scan reads them afresh, or else a copy that is made now."""
+    """The columns at `positions` as a relation: of a copy that is made now, of plain files, or of a new stream."""
     headers = [rows.headers[at] for at in positions]
 
     def explain(error: Exception) -> FairnessError:
@@ -61,6 +63,13 @@ def hand_over(
             connection.register(view, rows.read(positions).__arrow_c_stream__())
 
     sql = f"SELECT * FROM {view} AS batches({', '.join(f'c{at}' for at in range(len(positions)))})"
+    if rows.files:
+        with explained(rows.name, rows.remedy):
+            rewind()
+            types = dict(zip(headers, connection.sql(sql).types, strict=True))
+        if plain := plain_select(connection, rows.files, types):
+            connection.unregister(view)
+            return Opened(sql=plain, headers=headers, explain=explain, version=rows.version)
     return Opened(sql=sql, headers=headers, explain=explain, rewind=rewind, version=rows.version)
 
 

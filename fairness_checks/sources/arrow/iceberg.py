@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
+from pyiceberg.expressions import AlwaysTrue
 from pyiceberg.io.pyarrow import ArrowScan, schema_to_pyarrow
 from pyiceberg.schema import Schema
-from pyiceberg.table import DataScan, Table
+from pyiceberg.table import DataScan, FileScanTask, Table
 
 from fairness_checks.errors import PolicyError
 from fairness_checks.secrets import redact
 from fairness_checks.sources.arrow.handover import ArrowRows, explained
+from fairness_checks.sources.arrow.plain import PlainFiles
 
 _REMEDY = (
     "Check that the Iceberg table's files are there and may be read. If PyIceberg lacks one of its features, "
@@ -38,6 +40,7 @@ def iceberg_rows(table: Table | DataScan) -> ArrowRows:
         # A catalog that plans scans itself would take its newest snapshot.
         pinned = scan.update(snapshot_id=snapshot.snapshot_id) if snapshot else None
         tasks = list(pinned.plan_files()) if pinned else []
+        files = _plain_files(scan, tasks)
 
     def read(positions: Sequence[int]) -> Any:
         chosen = Schema(*(schema.fields[at] for at in positions))
@@ -61,7 +64,22 @@ def iceberg_rows(table: Table | DataScan) -> ArrowRows:
 
     version = str(snapshot.snapshot_id) if snapshot else None
     headers = [field.name for field in schema.fields]
-    return ArrowRows(name=name, headers=headers, read=read, remedy=_REMEDY, version=version)
+    return ArrowRows(name=name, headers=headers, read=read, remedy=_REMEDY, version=version, files=files)
+
+
+def _plain_files(scan: DataScan, tasks: Sequence[FileScanTask]) -> PlainFiles | None:
+    """None if a filter or a delete file leaves out some of the files' rows."""
+    if scan.row_filter != AlwaysTrue() or any(task.delete_files for task in tasks):
+        return None
+    ids = {field.name: field.field_id for field in scan.projection().fields}
+    # Files that were added as they were have no ids.
+    mapping = scan.table_metadata.name_mapping() or ()
+    mapped = {name: field.field_id for field in mapping for name in field.names}
+
+    def is_column(header: str, field_id: int | None) -> bool:
+        return ids[header] == (mapped.get(header) if field_id is None else field_id)
+
+    return PlainFiles([task.file.file_path for task in tasks], is_column)
 
 
 def _as_read(field: pa.Field) -> pa.Field:

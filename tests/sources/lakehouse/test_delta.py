@@ -99,8 +99,9 @@ def test_a_table_object_is_read_as_it_was_loaded(write, folder):
         judged(second, version=0)
 
 
-def test_a_write_during_the_run_is_not_seen(write, folder):
-    write(people())
+@pytest.mark.parametrize("configuration", [None, WITH_VECTORS])
+def test_a_write_during_the_run_is_not_seen(write, folder, configuration):
+    write(people(), configuration=configuration)
     policy = load_policy(POLICY)
     with open_data(folder, policy) as scanner:
         write(people(0, 50), "overwrite")
@@ -109,7 +110,7 @@ def test_a_write_during_the_run_is_not_seen(write, folder):
 
 
 def test_a_table_object_that_moves_during_the_run_is_refused(write):
-    table, policy = write(people()), load_policy(POLICY)
+    table, policy = write(people(), configuration=WITH_VECTORS), load_policy(POLICY)
     with open_data(table, policy) as scanner:
         table.delete("id < 100")
         with pytest.raises(DataError, match="updated during the run"):
@@ -122,6 +123,17 @@ def test_the_same_result_as_parquet(write, folder, tmp_path, partitions):
     pq.write_table(varied(), tmp_path / "rows.parquet")
     expected = comparable(validate(tmp_path / "rows.parquet", VARIED_POLICY))
     assert comparable(validate(folder, VARIED_POLICY)) == expected | {"source_version": "0"}
+
+
+def test_a_partitions_value_is_the_logs_even_if_its_file_has_one(write, folder):
+    write(people(), partition_by=["sex"])
+    changes = []
+    for add in actions(folder, "add"):
+        rows = pq.ParquetFile(folder / add["path"]).read()
+        pq.write_table(rows.append_column("sex", pa.array(["X"] * len(rows))), folder / add["path"])
+        changes.append({"add": add | {"size": (folder / add["path"]).stat().st_size}})
+    commit(folder, *changes)
+    assert counts(judged(folder)) == by_hand(people())
 
 
 def test_a_column_added_later_is_unknown_in_earlier_rows(write, folder):

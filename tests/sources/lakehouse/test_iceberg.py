@@ -81,7 +81,7 @@ def commit_deletes(table, path, content, form="PARQUET", **fields):
     table.refresh()
 
 
-def test_each_snapshot_has_its_own_live_rows(create, caplog):
+def test_each_snapshot_has_its_own_live_rows(create):
     table = create(people())
     first = table.current_snapshot().snapshot_id
     table.delete("id >= 300")
@@ -91,22 +91,26 @@ def test_each_snapshot_has_its_own_live_rows(create, caplog):
     assert list(map(counts, results)) == [by_hand(people(0, stop)) for stop in (300, 50, 400)]
     assert [int(each.source_version) for each in results[1:]] == [table.current_snapshot().snapshot_id, first]
     assert {result.source for result in results} == {table.location()}
-    assert caplog.messages == []
 
 
-def test_a_write_during_the_run_is_not_seen(create):
+@pytest.mark.parametrize("kept", ["true", "id >= 0"])
+def test_a_write_during_the_run_is_not_seen(create, kept):
     table, policy = create(people()), load_policy(POLICY)
     first = table.current_snapshot().snapshot_id
-    with open_data(table, policy) as scanner:
+    with open_data(table.scan(kept), policy) as scanner:
         table.overwrite(people(0, 50))
         result = judge(scanner, policy, occasion_of(policy, {}))
     assert (counts(result), result.source_version) == (by_hand(people()), str(first))
 
 
-def test_the_same_result_as_parquet(create, tmp_path):
+@pytest.mark.parametrize("kept", ["true", "id >= 0"])
+def test_the_same_result_as_parquet(create, tmp_path, kept):
     pq.write_table(varied(), tmp_path / "rows.parquet")
     expected = comparable(validate(tmp_path / "rows.parquet", VARIED_POLICY))
-    assert comparable(validate(create(varied()), VARIED_POLICY)) | {"source_version": None} == expected
+    assert (
+        comparable(validate(create(varied()).scan(kept), VARIED_POLICY)) | {"source_version": None}
+        == expected
+    )
 
 
 def test_a_table_that_was_partitioned_later(create):
@@ -134,6 +138,38 @@ def test_a_column_renamed_since_the_last_write(create):
     table = create(people().rename_columns(["id", "gender", "hired"]))
     with table.update_schema() as schema:
         schema.rename_column("gender", "sex")
+    assert counts(judged(table)) == by_hand(people())
+
+
+@pytest.mark.parametrize("added", [False, True])
+def test_columns_that_swapped_names(create, tmp_path, added):
+    """A file that was `added` as it was has no field ids."""
+    rows = people().rename_columns(["hired", "sex", "id"])
+    table = create(rows[:0] if added else rows)
+    if added:
+        pq.write_table(rows, tmp_path / "rows.parquet")
+        table.add_files([str(tmp_path / "rows.parquet")])
+    for old, new in [("hired", "spare"), ("id", "hired"), ("spare", "id")]:
+        table.update_schema().rename_column(old, new).commit()
+    if added:
+        names = [{"field-id": at, "names": [name]} for at, name in enumerate(rows.column_names, 1)]
+        table.transaction().set_properties(
+            {"schema.name-mapping.default": json.dumps(names)}
+        ).commit_transaction()
+    assert counts(judged(table)) == by_hand(people())
+
+
+def test_a_dropped_column_does_not_come_back_with_its_name(create):
+    table = create(people(0, 100))
+    table.update_schema().delete_column("sex").commit()
+    table.update_schema().union_by_name(people().schema).commit()
+    table.append(people(100, 400))
+    assert counts(judged(table)) == {"F": (30, 150), "M": (90, 150), "(unknown)": (40, 100)}
+
+
+def test_plain_files_are_read_without_the_library(create, monkeypatch):
+    table = create(people())
+    monkeypatch.delattr("pyiceberg.io.pyarrow.ArrowScan.to_record_batches")
     assert counts(judged(table)) == by_hand(people())
 
 
@@ -184,9 +220,10 @@ def test_a_lost_file_is_refused(create):
         judged(table)
 
 
-def test_a_scan_keeps_its_filter_and_may_have_no_limit(create):
+def test_a_scan_keeps_its_filter_and_may_have_no_limit(create, caplog):
     table = create(people())
     assert counts(judged(table.scan("id < 100 and sex in ('F', 'M')"))) == by_hand(people(0, 100))
+    assert caplog.messages == []
     with pytest.raises(PolicyError, match="would leave people out"):
         judged(table.scan(limit=10))
 

@@ -9,6 +9,7 @@ from pathlib import Path
 SUITES = {
     "files": "files:against_peers",
     "shapes": "files:large_shapes",
+    "forms": "forms:every_form",
     "frames": "frames:adapters",
     "checks": "checks:further_checks",
     "history": "checks:history",

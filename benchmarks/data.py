@@ -38,7 +38,37 @@ STAGES = {
     f"stage{at}": f"CASE WHEN {uniform('score')} >= {at / 10} THEN ({uniform('score')} >= {(at + 1) / 10})::INT END"
     for at in range(6)
 }
+_BORN = f"DATE '1960-01-01' + floor({uniform('born')} * 16000)::INT"
+_APPLIED = f"DATE '2025-01-01' + floor({uniform('applied')} * 700)::INT"
+_APPLICANTS = f"(1 + floor({uniform('applicants')} * 200))::INT"
+_FOR_EVERY_FORM = {name: ORDINARY[name] for name in ("id", "sex", "race", "hired")}
 SHAPES = {
+    "totals": _FOR_EVERY_FORM
+    | {
+        "applicants": _APPLICANTS,
+        "screened": f"floor({_APPLICANTS} * {uniform('score')})::INT",
+        "offered": f"floor({_APPLICANTS} * {uniform('score')} / 2)::INT",
+        "rate": f"round({uniform('score')}, 3)",
+    },
+    "answers": _FOR_EVERY_FORM
+    | {"status": pick("status", ["Selected", "Rejected", "Withdrew"])}
+    | {"races": pick("races", ["White", "Black", "Asian", "White;Asian", "Black;White"])}
+    | {name: f"({uniform(name)} < 0.3)::INT" for name in ("hispanic", "asian", "black", "white")},
+    "dates": _FOR_EVERY_FORM
+    | {
+        "born": _BORN,
+        "applied": _APPLIED,
+        "hired_on": f"CASE WHEN {ORDINARY['hired']} = 1 THEN {_APPLIED} END",
+    },
+    "written_dates": _FOR_EVERY_FORM
+    | {"born": f"strftime({_BORN}, '%-m/%-d/%Y')", "applied": f"strftime({_APPLIED}, '%-m/%-d/%Y')"},
+    # Four rows for each person, scattered through the file.
+    "events": {
+        name: value.replace("(i +", "(i % 2500000 +")
+        for name, value in _FOR_EVERY_FORM.items()
+        if name != "hired"
+    }
+    | {"id": "i % 2500000", "event": "i // 2500000", "hired": ORDINARY["hired"]},
     "ordinary": ORDINARY,
     "wide": ORDINARY | {f"extra{at}": f"hash(i + {at}) % 1000" for at in range(192)},
     "long_labels": ORDINARY | {"race": f"repeat({ORDINARY['race']} || ' ', 12)"},

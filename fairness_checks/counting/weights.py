@@ -107,11 +107,15 @@ class CountColumn:
         spacers = "".join(mark for mark in SPACERS if mark.isascii() or mark in seen)
         separators = spacers + ("," if self.decimal == "." else ".")
         whole = f"[1-9][0-9]{{0,8}}|[1-9][0-9]{{0,2}}([{separators}][0-9]{{3}}){{1,2}}"
-        text = engine.shared(reader.text(self.column))
+        text = _formatted_text(reader, self.column)
         digits = engine.case((engine.matches(text, f"^({whole})([{self.decimal}]00?)?$"), text))
         for separator in separators:
             digits = engine.replace(digits, separator, "")
-        return engine.as_double(engine.replace(digits, ",", "."))
+        number, plain = (
+            engine.as_double(engine.replace(digits, ",", ".")),
+            engine.plain_count(reader.raw(self.column)),
+        )
+        return number if plain is None else engine.case((engine.is_null(plain), number), otherwise=plain)
 
     @property
     def _sign(self) -> Key:
@@ -166,8 +170,9 @@ class _SummedSign(Key):
         is_summed = ~engine.is_null(self.count.summed(reader))
         if reader.kind(self.column) != "text":
             return engine.case((is_summed, _NO_SIGN))
-        text = engine.shared(reader.text(self.column))
-        sign = engine.case((engine.matches(text, "^[^.,]*$"), _NO_SIGN), otherwise=decimal_sign(engine, text))
+        text = _formatted_text(reader, self.column)
+        has_no_mark = engine.is_null(text) | engine.matches(text, "^[^.,]*$")
+        sign = engine.case((has_no_mark, _NO_SIGN), otherwise=decimal_sign(engine, text))
         return engine.case((is_summed, sign))
 
     def variety(self, reader: Reader) -> int:
@@ -202,6 +207,13 @@ class _Weighted(Total):
             return reader.shared(weight, lambda: weight.expression(reader)) * self.of.expression(reader)
         engine, summed = reader.engine, self.count.summed(reader)
         return engine.case((engine.is_null(summed), 1.0), otherwise=summed)
+
+
+def _formatted_text(reader: Reader, column: str) -> Expr:
+    """The text of the counts that the engine has no quicker way to read."""
+    engine, text = reader.engine, reader.text(column)
+    plain = engine.plain_count(reader.raw(column))
+    return engine.shared(text if plain is None else engine.case((engine.is_null(plain), text)))
 
 
 def _parse_count(value: object, style: NumberStyle) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Literal, NamedTuple, Self
@@ -166,6 +166,14 @@ class Engine(ABC):
 
     def date_number(self, position: int) -> Expr | None:
         """20270131.0 for a column that is stored as dates, where that is quicker than reading its text."""
+        return None
+
+    def look_up(self, text: Expr, numbers: Mapping[str, int]) -> Expr | None:
+        """Each text's number as a float, or null, in an engine that can find it among thousands at once."""
+        return None
+
+    def plain_count(self, text: Expr) -> Expr | None:
+        """A float for up to nine bare digits from 1 up, or null, where that is quicker than a pattern."""
         return None
 
     def group_ahead(self, queries: Iterable[Query], limit: int) -> None:

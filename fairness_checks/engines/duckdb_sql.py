@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from fairness_checks.engines.base import BLANKS, PADDED_KEY, PLAIN_NUMBER, Engine, Query
@@ -158,6 +158,16 @@ class DuckExpressions(Engine):
             otherwise=by_pattern,
         )
         return self.shared(number)
+
+    def look_up(self, text: Sql, numbers: Mapping[str, int]) -> Sql:
+        place = f"enum_code(TRY_CAST({text.text} AS ENUM({', '.join(map(literal, numbers))})))"
+        return Sql(f"(('{list(numbers.values())}'::BIGINT[])[{place}::BIGINT + 1]::DOUBLE)")
+
+    def plain_count(self, text: Sql) -> Sql:
+        spelled = Sql(f"({text.text}::VARCHAR)")
+        whole = self.shared(Sql(f"TRY_CAST({spelled.text} AS INTEGER)"))
+        is_plain = (whole >= 1) & (whole < 10**9) & (Sql(f"{whole.text}::VARCHAR") == spelled)
+        return self.shared(self.case((is_plain, Sql(f"{whole.text}::DOUBLE"))))
 
     def parse_key(self, text: Sql) -> Sql:
         """Most keys plainly have nothing to take off. Nothing is shared, so only the others are trimmed."""

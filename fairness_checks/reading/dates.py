@@ -1,7 +1,7 @@
 """A column's dates as numbers such as 20270131, which sort and subtract in any engine.
 
-One scan lists the column's different dates, and Python reads those. The engine is then told only where the year,
-month and day stand in each layout that occurs.
+One scan lists the column's different dates, and Python reads those. An engine that cannot look them up is then told
+where the year, month and day stand in each layout that occurs.
 """
 
 from __future__ import annotations
@@ -81,6 +81,7 @@ class Dates:
             return first_ten
         is_iso = (engine.substring(text, 4, 1) == "-") & (engine.substring(text, 7, 1) == "-") & (text < ":")
         return engine.case(
+            (first_ten == text, text),
             (is_iso, first_ten),
             (engine.matches(text, _NUMERIC_DATE), first_ten),
             (engine.matches(text, _SHORT_DATE_AND_TIME), engine.substring(text, 0, 12)),
@@ -158,6 +159,10 @@ class Dates:
         engine, layouts = self._engine, self._surveys[column].layouts
         if not layouts:
             return engine.case((engine.is_null(self._text(column)) & (self._text(column) == ""), 0.0))
+        dates = self._surveys[column].calendar.dates
+        numbers = {text: int(date_number(reading.date)) for text, reading in dates.items()}
+        if (found := engine.look_up(self.text(column), numbers)) is not None:
+            return found
         year = engine.as_double(self._part(column, [layout.year for layout in layouts]))
         if self.has_short_years(column):
             year = engine.case((year < PIVOT, year + 2000.0), (year < 100, year + 1900.0), otherwise=year)

@@ -170,6 +170,18 @@ class DuckEngine(DuckExpressions):
     def merge(self, keys: Sequence[Sql], reductions: Sequence[tuple[Reduction, Sql]]) -> DuckEngine:
         return _MergedEngine(self, Query(keys, reductions))
 
+    def surplus(self, *keys: Sql) -> int:
+        """Keys whose hashes all differ cannot repeat, and hashes are quicker to compare."""
+        names = [f"k{at}" for at in range(len(keys))]
+        alike = self._scalar(
+            lambda: (
+                f"SELECT count(*) - count(DISTINCT hash({', '.join(names)})) "
+                f"FROM (SELECT {projection(Query(keys, ()))} FROM {self._relation()}) "
+                f"WHERE {' OR '.join(f'{name} IS NOT NULL' for name in names)}"
+            )
+        )
+        return alike and super().surplus(*keys)
+
     def date_number(self, position: int) -> Sql | None:
         if not self._types[position].startswith(("DATE", "TIMESTAMP")):
             return None

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from fairness_checks.engines.base import Engine
 from fairness_checks.errors import DataError, PolicyError
 from fairness_checks.policy.source import Attributes, Location, Source
-from fairness_checks.reading.columns import find_column, missing_columns
+from fairness_checks.reading.columns import find_column, header_key, missing_columns, nearest
 from fairness_checks.reading.reader import Reader
 from fairness_checks.secrets import expand, expand_url, redact, without_values
 from fairness_checks.sources.databases.urls import (
@@ -297,7 +297,11 @@ def _join_attributes(
     key = source.attributes.key
     rows.require([key])
     people.require([key])
-    apart = [name for name in columns if people.has(name) and (name in group_columns or not rows.has(name))]
+    apart = []
+    for name in columns:
+        theirs, ours = _fit(name, people), _fit(name, rows)
+        if theirs > ours or (theirs and theirs == ours and name in group_columns):
+            apart.append(name)
     own = [name for name in columns if name not in apart]
     if absent := [name for name in own if not rows.has(name)]:
         (people if absent[0] in group_columns else rows).require(absent[:1])
@@ -323,3 +327,9 @@ def _join_attributes(
     if version := people.engine.source_version:
         joined.notes.append(f"The demographics are version {version} of {people.engine.source}.")
     return joined
+
+
+def _fit(name: str, reader: Reader) -> int:
+    """2 where a header is the name but for case and spacing, 1 where one only matches loosely, or else 0."""
+    headers = reader.engine.headers
+    return 2 if header_key(name) in map(header_key, headers) else int(bool(nearest(name, headers)))

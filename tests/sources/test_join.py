@@ -75,3 +75,8 @@ def test_a_repair_of_either_file_is_noted(tmp_path, rows_before):
         f"Left out 1 row repeating the header in {tmp_path / name} (line {rows_before + 2:,})."
         for name in ("decisions.csv", "people.csv")
     ]
+
+
+def test_a_closer_spelling_of_a_group_column_wins(tmp_path):
+    result = run(tmp_path, DECISIONS.assign(sex=list("FFMM")), "id,s_ex\n7,X1\n8,X1\n9,X2\n")
+    assert [row["group"] for row in result.checks[0].tables[0].groups] == ["F", "M", "(unknown)"]

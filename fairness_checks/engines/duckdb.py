@@ -64,7 +64,7 @@ class _Copy(NamedTuple):
 
 
 class DuckEngine(DuckExpressions):
-    """Runs queries on what was `opened`. Only a stream or what `is_file` may be copied, to save reading it again."""
+    """Runs queries on what was `opened`. Only what `is_file` may be copied, to save parsing its text again."""
 
     def __init__(
         self,
@@ -143,7 +143,7 @@ class DuckEngine(DuckExpressions):
 
     def group_ahead(self, queries: Iterable[Query], limit: int) -> None:
         """Text is parsed once for all the queries that only count rows."""
-        if self._copy or not self._is_slow:
+        if self._copy or not self._is_text:
             return
         counts = [query for query in queries if not query.reductions]
         keys = {key.text for query in counts for key in query.keys}
@@ -156,7 +156,7 @@ class DuckEngine(DuckExpressions):
 
     def keep(self, values: Sequence[Sql]) -> None:
         """Text is parsed once, into a file of the columns in use and of those values that are shared."""
-        if self._is_slow and not (self._answers or self._copy_failed or self._current_copy()):
+        if self._is_text and not (self._answers or self._copy_failed or self._current_copy()):
             shared = [value.text for value in values if self._is_shared(value)]
             self._write_copy(sorted({*self._columns_in_use, *shared}))
 
@@ -213,9 +213,8 @@ class DuckEngine(DuckExpressions):
         return types
 
     @property
-    def _is_slow(self) -> bool:
-        """Whether each scan has to parse text, or to fetch a stream again."""
-        return bool(self._opened.rewind) or (self._is_file and set(self._types) == {"VARCHAR"})
+    def _is_text(self) -> bool:
+        return self._is_file and set(self._types) == {"VARCHAR"}
 
     def _rows(self) -> str:
         """A SELECT of the source itself, with the columns c0, c1, ..."""
@@ -370,8 +369,8 @@ class _JoinedEngine(DuckEngine):
         return rows.line_of(text) or people.line_of(text)
 
     @property
-    def _is_slow(self) -> bool:
-        return all(side._is_slow for side in self._sides)
+    def _is_text(self) -> bool:
+        return all(side._is_text for side in self._sides)
 
     def _rows(self) -> str:
         rows, people = self._sides

@@ -77,9 +77,18 @@ def delta_rows(table: DeltaTable, version: int | None, name: str | None = None) 
             raise DataError(f"{name} was updated during the run. Give the gate a DeltaTable of its own.")
         return table.scan([headers[at] for at in positions])
 
+    in_store = scheme_of(table.table_uri) not in (None, "file")
     with explained(name, _REMEDY):
-        files = _plain_files(table)
-    return ArrowRows(name=name, headers=headers, read=read, remedy=_REMEDY, version=str(loaded), files=files)
+        files = None if in_store else _plain_files(table)
+    return ArrowRows(
+        name=name,
+        headers=headers,
+        read=read,
+        remedy=_REMEDY,
+        version=str(loaded),
+        read_once=in_store,
+        files=files,
+    )
 
 
 def _plain_files(table: DeltaTable) -> PlainFiles | None:

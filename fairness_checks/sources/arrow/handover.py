@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import duckdb
@@ -39,38 +40,38 @@ class ArrowRows:
     # What to do about an error in reading.
     remedy: str
     version: str | None = None
-    one_shot: bool = False
+    # True if reading again is impossible, or slower than making a copy.
+    read_once: bool = False
     files: PlainFiles | None = None
 
 
 def hand_over(
     connection: duckdb.DuckDBPyConnection, rows: ArrowRows, positions: Sequence[int], cleanup: ExitStack
 ) -> Opened:
-    """The columns at `positions` as a relation: of a copy that is made now, of plain files, or of a new stream."""
+    """The columns at `positions` as a relation: of plain files, of a copy, or of a new stream for each scan."""
     headers = [rows.headers[at] for at in positions]
+    view = f"fairness_checks_{os.urandom(8).hex()}"
+    streamed = f"SELECT * FROM {view} AS batches({', '.join(f'c{at}' for at in range(len(positions)))})"
 
     def explain(error: Exception) -> FairnessError:
         return unreadable(error, rows.name, rows.remedy, rows.headers)
-
-    if rows.one_shot:
-        return Opened(sql=_copy(rows, positions, cleanup), headers=headers, explain=explain)
-
-    view = f"fairness_checks_{os.urandom(8).hex()}"
 
     def rewind() -> None:
         with explained(rows.name, rows.remedy):
             # Given pyarrow's own reader, DuckDB would read ahead without limit, and find it empty a second time.
             connection.register(view, rows.read(positions).__arrow_c_stream__())
 
-    sql = f"SELECT * FROM {view} AS batches({', '.join(f'c{at}' for at in range(len(positions)))})"
+    opened = partial(Opened, headers=headers, explain=explain, version=rows.version)
     if rows.files:
         with explained(rows.name, rows.remedy):
             rewind()
-            types = dict(zip(headers, connection.sql(sql).types, strict=True))
-        if plain := plain_select(connection, rows.files, types):
+            types = dict(zip(headers, connection.sql(streamed).types, strict=True))
             connection.unregister(view)
-            return Opened(sql=plain, headers=headers, explain=explain, version=rows.version)
-    return Opened(sql=sql, headers=headers, explain=explain, rewind=rewind, version=rows.version)
+        if plain := plain_select(connection, rows.files, types):
+            return opened(sql=plain)
+    if rows.read_once:
+        return opened(sql=_copy(rows, positions, cleanup))
+    return opened(sql=streamed, rewind=rewind)
 
 
 def _copy(rows: ArrowRows, positions: Sequence[int], cleanup: ExitStack) -> str:
@@ -79,7 +80,7 @@ def _copy(rows: ArrowRows, positions: Sequence[int], cleanup: ExitStack) -> str:
 
     with explained(rows.name, rows.remedy):
         path = private_folder(cleanup) / "stream.parquet"
-        spool(rows.read(positions), path, rows.name)
+        spool(rows.read(positions), path)
     return f"SELECT * FROM read_parquet({sql_text(glob.escape(str(path)))}, hive_partitioning = false)"
 
 

@@ -64,7 +64,9 @@ def iceberg_rows(table: Table | DataScan) -> ArrowRows:
 
     version = str(snapshot.snapshot_id) if snapshot else None
     headers = [field.name for field in schema.fields]
-    return ArrowRows(name=name, headers=headers, read=read, remedy=_REMEDY, version=version, files=files)
+    return ArrowRows(
+        name=name, headers=headers, read=read, remedy=_REMEDY, version=version, read_once=True, files=files
+    )
 
 
 def _plain_files(scan: DataScan, tasks: Sequence[FileScanTask]) -> PlainFiles | None:

@@ -1,4 +1,4 @@
-"""A copy of a stream that can be read only once."""
+"""A copy of batches that are read only once."""
 
 from __future__ import annotations
 
@@ -8,23 +8,21 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fairness_checks.errors import DataError
-
 _GROUP_ROWS = 100_000
 
 
-def spool(reader: pa.RecordBatchReader, path: Path, name: str) -> None:
+def spool(stream: object, path: Path) -> None:
     """Write the batches as Parquet, with the columns c0, c1, ..."""
+    reader = as_reader(stream)
     schema = pa.schema((f"c{at}", _storable(kind)) for at, kind in enumerate(reader.schema.types))
-    copied = 0
     with pq.ParquetWriter(path, schema, compression="none", write_statistics=False) as writer:
         for group in _row_groups(reader):
             writer.write_table(pa.table(list(map(_cast, group.columns, schema.types)), schema=schema))
-            copied += group.num_rows
-    if not copied:
-        raise DataError(
-            f"There are no rows in {name}. A stream can be read only once, so make a new one for each run."
-        )
+
+
+def as_reader(stream: object) -> pa.RecordBatchReader:
+    """Anything with `__arrow_c_stream__`. pyarrow's own reader stays as it is, and so keeps its errors."""
+    return stream if isinstance(stream, pa.RecordBatchReader) else pa.RecordBatchReader.from_stream(stream)
 
 
 def _storable(kind: pa.DataType) -> pa.DataType:

@@ -9,12 +9,11 @@ import pyarrow as pa
 
 from fairness_checks.errors import DataError
 from fairness_checks.sources.arrow.handover import ArrowRows, explained
+from fairness_checks.sources.arrow.spool import as_reader
 
 _STREAM = "an Arrow stream"
-_REMEDY = (
-    "Check what produces it, and the free space in the temporary folder. A stream can be read only once, "
-    "so make a new one for each run."
-)
+_ONLY_ONCE = "A stream can be read only once, so make a new one for each run."
+_REMEDY = f"Check what produces it, and the free space in the temporary folder. {_ONLY_ONCE}"
 # Readers that were left part way, by their ids. Read again, each would pass its last rows off as the whole.
 _unfinished: dict[int, object] = {}
 
@@ -47,16 +46,20 @@ def stream_rows(stream: Any) -> ArrowRows:
     if id(stream) in _unfinished:
         raise DataError("An earlier run read part of this Arrow stream. Make a new one for each run.")
     with explained(_STREAM, _REMEDY):
-        is_reader = isinstance(stream, pa.RecordBatchReader)
-        reader = stream if is_reader else pa.RecordBatchReader.from_stream(stream)
+        reader = as_reader(stream)
 
     def batches(positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         _unfinished[id(stream)] = stream
-        yield from (batch.select(positions) for batch in reader)
+        rows = 0
+        for batch in reader:
+            rows += batch.num_rows
+            yield batch.select(positions)
         _unfinished.pop(id(stream), None)
+        if not rows:
+            raise DataError(f"There are no rows in {_STREAM}. {_ONLY_ONCE}")
 
     def read(positions: Sequence[int]) -> Any:
         schema = pa.schema(reader.schema.field(at) for at in positions)
         return pa.RecordBatchReader.from_batches(schema, batches(positions))
 
-    return ArrowRows(name=_STREAM, headers=reader.schema.names, read=read, remedy=_REMEDY, one_shot=True)
+    return ArrowRows(name=_STREAM, headers=reader.schema.names, read=read, remedy=_REMEDY, read_once=True)

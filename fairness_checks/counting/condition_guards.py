@@ -19,7 +19,9 @@ from fairness_checks.labels import (
     match_key,
     spelling,
 )
+from fairness_checks.no_answers import is_unknown
 from fairness_checks.policy.conditions import Condition, Ladder
+from fairness_checks.policy.harms import is_named_like_a_harm
 from fairness_checks.wording import counted, listed
 
 _MOST_STAND_INS = 10
@@ -102,14 +104,20 @@ def _unreadable(test: Test, cells: Cells, unreadable: Mask) -> DataError:
 
 def _refuse_stand_ins(test: Test, cells: Cells, unreadable: Mask) -> None:
     """Among dates, a word such as TBD is no date. Many different words are free text."""
+    condition = test.condition
     named, found = match_keys(test.listed), cells.rows_by_value(test.key)
     unlisted = [value for value in found if _key(value) not in named and is_filled(value)]
     words = {label_key(value) for value in unlisted if not is_figure(value)}
-    if len(words) <= _MOST_STAND_INS and any(map(is_figure, unlisted)):
-        unreadable = unreadable | cells[test.key].test(lambda value: label_key(value) in words)
+    if len(words) > _MOST_STAND_INS:
+        words = set()
+    elif not any(map(is_figure, unlisted)):
+        # With no dates to set them apart, words are values, unless a refusal would count as selected.
+        selects = isinstance(condition, Condition) and condition.present != condition.is_harm
+        words = {word for word in words if selects and (is_named_like_a_harm(word) or is_unknown(word))}
+    unreadable = unreadable | cells[test.key].test(lambda value: label_key(value) in words)
     if unreadable.any():
         raise DataError(
-            f"Column {test.condition.column!r} holds {values_found(cells, test.key, unreadable)} in "
+            f"Column {condition.column!r} holds {values_found(cells, test.key, unreadable)} in "
             f"{counted(cells.rows(unreadable), 'row')}, which may stand for no value. Beside `present`, list each "
             "under `none_of` if it does not meet the condition, or under `one_of` if it does."
         )

@@ -56,7 +56,7 @@ def is_filled(value: object) -> bool | None:
     [True, True, False, False, None, None]
     """
     key = label_key(value)
-    if key.strip("-\u2013\u2014") in NO_OUTCOME_SPELLINGS:
+    if key.strip("-\u2013\u2014") in NO_OUTCOME_SPELLINGS | {"nat"}:
         return False
     is_word = any(map(str.isalpha, key)) and not re.match(_STAND_IN, spelling(value))
     return True if is_figure(value) or (is_word and TRUTH.get(key, True)) else None

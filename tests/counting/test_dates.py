@@ -155,3 +155,11 @@ def test_a_stand_in_is_not_present(value):
     with pytest.raises(DataError, match="in 5 rows, which may stand for no value"):
         hired(dates)
     assert counts(hired(dates, none_of=value)) == {"A": (1, 7)}
+
+
+def test_a_refusal_in_words_is_not_selected():
+    words = ["Signed", "NaT"] + ["Not hired"] * 5
+    with pytest.raises(DataError, match="'Not hired' in 5 rows"):
+        hired(words)
+    assert counts(hired(words, none_of="Not hired")) == {"A": (1, 7)}
+    assert counts(hired(["Rejected at interview", None], adverse=True)) == {"A": (1, 2)}

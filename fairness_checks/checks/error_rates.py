@@ -46,7 +46,7 @@ from fairness_checks.judging.tables import (
 )
 from fairness_checks.judging.tally import Cohort, Tally, tally_cohorts
 from fairness_checks.policy.base import MisplacedError, Ratio, Share
-from fairness_checks.policy.conditions import Side
+from fairness_checks.policy.conditions import Filter, Side
 from fairness_checks.policy.definitions import Definitions
 from fairness_checks.policy.groups import Split
 from fairness_checks.result import Accounting, Chart, Code, Column
@@ -229,9 +229,8 @@ class ErrorRateCheck(RateCheck):
     def inputs(self, definitions: Definitions) -> Iterator[Input]:
         yield from super().inputs(definitions)
         decision, label = definitions.decision, required_label(definitions)
-        if decision and label.model_dump(exclude={"missing"}) == decision.model_dump(
-            exclude={"missing", "adverse"}
-        ):
+        test = set(Filter.model_fields)
+        if decision and label.model_dump(include=test) == decision.model_dump(include=test):
             raise MisplacedError("the `label` is the `decision` itself. Name the column of true outcomes.")
         yield conditions(*definitions.deciding, label)
 

@@ -28,7 +28,8 @@ def case(request):
 @pytest.fixture
 def frame(case):
     """As text, since pandas would decide for itself what `NA` and `007` are."""
-    return pd.read_csv(case / "data.csv", dtype=str, keep_default_na=False, na_values=[""])
+    [file] = case.glob("data.*")
+    return pd.read_csv(file, dtype=str, keep_default_na=False, na_values=[""])
 
 
 def runners_verdict(case, frame):

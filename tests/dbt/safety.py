@@ -10,9 +10,12 @@ from tests.dbt.cases import CUTOFF, EDGES, EVEN, TEXT, THREE, Case, counted, sma
 from tests.dbt.project import REPOSITORY
 
 FOLDER = REPOSITORY / "tests" / "safety" / "cases"
-# These are about files, or need `attributes` or `id`, which the export refuses.
+# These are about files, or need `attributes`, `id` or a form of data that the export refuses.
 NOT_FOR_DBT = {
-    "join-mostly-unmatched", "late-decimal-comma", "late-padded-keys", "late-repeated-id", "repeated-header",
+    "join-mostly-unmatched", "late-decimal-comma", "late-padded-keys", "late-repeated-id", "repeated-header", "zip",
+    "date-of-birth", "event-log", "funnel-of-counts", "hispanic-overrides-race", "key-of-two-columns",
+    "more-selected-than-total", "one-column-for-each-group", "outcome-is-a-date", "rate-and-total",
+    "repeat-applicants", "selected-and-total", "several-answers",
 }  # fmt: skip
 # dbt refuses these as it compiles, and Python as a mistake in the policy.
 REFUSED = {"safety_adverse_name"}

@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from tests.sources.files.test_store import endpoint  # noqa: F401
+from tests.sources.conftest import endpoint  # noqa: F401
 
 
 class Bucket:

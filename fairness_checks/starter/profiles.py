@@ -7,12 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from fairness_checks.counting.keys import Key, Need, Raw
+from fairness_checks.counting.keys import Day, Key, Need, Raw
 from fairness_checks.counting.people import repeats
 from fairness_checks.counting.scanner import Scanner, TooManyCellsError
 from fairness_checks.counting.values import personal
 from fairness_checks.dates import readings
-from fairness_checks.engines.base import Expr
 from fairness_checks.errors import DataError
 from fairness_checks.labels import NO_OUTCOME_SPELLINGS, TRUTH, label_key, spelling
 from fairness_checks.no_answers import is_doubtful, is_unknown
@@ -101,14 +100,6 @@ class Profile:
         return f"{listed(safe)} and values that are not shown" if safe else "values that are not shown"
 
 
-@dataclass(frozen=True)
-class _Day(Key):
-    """A date without its time of day."""
-
-    def expression(self, reader: Reader) -> Expr:
-        return reader.dates.text(self.column)
-
-
 class Table:
     """The data's columns, each counted when it is first asked for."""
 
@@ -172,7 +163,7 @@ class Table:
 
     def _key(self, column: str) -> Key:
         has_times = any(":" in text and readings(text) for text in self._first[column])
-        return _Day(column) if has_times else Raw(column)
+        return Day(column) if has_times else Raw(column)
 
     def _labels(self, column: str) -> dict[str, int]:
         if column in self._nested:
